@@ -1,20 +1,23 @@
 package reconcile
 
 import (
+	"hash/maphash"
+	"slices"
 	"strings"
 
 	"github.com/transitdb/transit/internal/store"
 	"github.com/transitdb/transit/schemas"
 )
 
-// ledger is what Transit holds of one batch, packed so that a million records take about 100 MB.
+// ledger is what Transit holds of one batch, packed so that a million records take about 60 MB.
 type ledger struct {
 	// entries is indexed by position. A late reject leaves an empty one.
 	entries []entry
 	// text holds each entry's key, amount and currency, one after the other.
 	text strings.Builder
 	// byKey is built only when evidence turns out not to be in the batch's order.
-	byKey map[string]int32
+	byKey []int32
+	seed  maphash.Seed
 	next  int32
 }
 
@@ -47,7 +50,10 @@ func (l *ledger) find(bizID string) (position int32, found bool) {
 		return 0, false
 	}
 	if position = l.next; int(position) >= len(l.entries) || l.at(position).BizID != bizID {
-		if position, found = l.index()[bizID]; !found {
+		if l.byKey == nil {
+			l.index()
+		}
+		if position = *l.slotOf(bizID); position == vacant {
 			return 0, false
 		}
 	}
@@ -55,12 +61,22 @@ func (l *ledger) find(bizID string) (position int32, found bool) {
 	return position, true
 }
 
-func (l *ledger) index() map[string]int32 {
-	if l.byKey == nil {
-		l.byKey = make(map[string]int32, len(l.entries))
-		for position := range int32(len(l.entries)) {
-			l.byKey[l.at(position).BizID] = position
+// vacant marks a slot of the index that holds no position.
+const vacant = -1
+
+// index fills a half-empty hash table of positions. A map would hold each key again, in several times the time and memory.
+func (l *ledger) index() {
+	l.seed, l.byKey = maphash.MakeSeed(), slices.Repeat([]int32{vacant}, 2*len(l.entries)+1)
+	for position := range int32(len(l.entries)) {
+		*l.slotOf(l.at(position).BizID) = position
+	}
+}
+
+// slotOf returns the slot that holds a key's position, or the vacant one where it would go.
+func (l *ledger) slotOf(bizID string) *int32 {
+	for i := maphash.String(l.seed, bizID); ; i++ {
+		if slot := &l.byKey[i%uint64(len(l.byKey))]; *slot == vacant || l.at(*slot).BizID == bizID {
+			return slot
 		}
 	}
-	return l.byKey
 }

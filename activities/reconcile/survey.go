@@ -74,7 +74,7 @@ func (s *survey) addFigures(ctx context.Context, figures *store.Figures) (map[st
 	for name, c := range s.report.Consumers {
 		delivered[name] = c.Delivered.Minus(c.Archived)
 	}
-	err := figures.AddTo(ctx, s.cfg, s.report)
+	err := figures.AddTo(ctx, s.report)
 	for name, c := range s.report.Consumers {
 		delivered[name] = c.Delivered.Minus(c.Archived).Minus(delivered[name])
 		c.Uncompared = c.Uncompared.Plus(delivered[name])
@@ -90,36 +90,42 @@ func (s *survey) addBatch(ctx context.Context, batch store.Batch) error {
 	}
 
 	var comparisons []*comparison
-	err = s.Store.ReadFigures(ctx, batch, s.window, func(figures *store.Figures) error {
-		delivered, err := s.addFigures(ctx, figures)
-		if err != nil || !figures.AnyOnline() {
-			return err
-		}
-		var books *ledger
-		for _, name := range figures.Owed() {
-			if s.unreadable[name] || (name != s.export.Consumer && exports[name] == 0 && !s.cfg.Consumers[name].MayGiveEvidence()) {
-				continue
-			}
-			if books == nil {
-				books = newLedger(figures.Size())
-				if err := figures.Entries(ctx, books.add); err != nil {
-					return err
-				}
-			}
-			expectation, err := figures.Expectation(ctx, name)
-			if err != nil {
-				return err
-			}
-			c := newComparison(batch.BatchRef, name, books, expectation)
-			c.delivered = delivered[name]
-			comparisons = append(comparisons, c)
-		}
-		return nil
+	err = s.Store.ReadFigures(ctx, s.cfg, batch, s.window, func(figures *store.Figures) (err error) {
+		comparisons, err = s.readOwnSide(ctx, batch, figures, exports)
+		return err
 	})
 	for i := 0; i < len(comparisons) && err == nil; i++ {
 		err = s.compare(ctx, store.Lane{Batch: batch, Consumer: comparisons[i].consumer}, comparisons[i], exports[comparisons[i].consumer])
 	}
 	return err
+}
+
+// readOwnSide adds a batch's figures, and prepares a comparison for each consumer that may have evidence.
+func (s *survey) readOwnSide(ctx context.Context, batch store.Batch, figures *store.Figures, exports map[string]schemas.ID) ([]*comparison, error) {
+	witnesses := slices.DeleteFunc(slices.Clone(figures.Owed()), func(name string) bool {
+		return s.unreadable[name] || (name != s.export.Consumer && exports[name] == 0 && !s.cfg.Consumers[name].MayGiveEvidence())
+	})
+	var books *ledger
+	if len(witnesses) > 0 {
+		books = newLedger(figures.Size())
+		if err := figures.Entries(ctx, books.add); err != nil {
+			return nil, err
+		}
+	}
+	delivered, err := s.addFigures(ctx, figures)
+	if err != nil || !figures.AnyOnline() {
+		return nil, err
+	}
+	comparisons := make([]*comparison, len(witnesses))
+	for i, name := range witnesses {
+		expectation, err := figures.Expectation(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		comparisons[i] = newComparison(batch.BatchRef, name, books, expectation)
+		comparisons[i].delivered = delivered[name]
+	}
+	return comparisons, nil
 }
 
 // compare takes the export uploaded for this report, else the downstream's

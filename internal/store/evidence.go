@@ -17,7 +17,7 @@ func (f *Figures) Owed() []string { return f.needs.owed }
 // Size is the number of positions in the batch.
 func (f *Figures) Size() int32 { return f.needs.size }
 
-// AnyOnline reports whether the batch has records that are not archived.
+// AnyOnline reports whether the batch has records that are not archived. It must come after AddTo.
 func (f *Figures) AnyOnline() bool { return f.onlineFrom < f.needs.size }
 
 // Entry is what evidence is compared with. Its slices last only until the next entry.
@@ -27,18 +27,35 @@ type Entry struct {
 	InWindow                bool
 }
 
-// Entries reads every online record of the batch, whether in the window or not.
+// Entries reads every online record of the batch, whether in the window or not, and counts those that are on the way.
 func (f *Figures) Entries(ctx context.Context, each func(*Entry)) error {
-	rows, err := f.tx.Query(ctx, `select position, biz_id, amount::text, currency, `+inWindow+` from transit.batch_records where batch = $1`, f.args()...)
+	rows, err := f.tx.Query(ctx, `
+		select position, biz_id, amount::text, currency, `+inWindow+`, event_type, schema_version
+		from transit.batch_records where batch = $1`, f.args()...)
 	if err != nil {
 		return err
 	}
 	defer rows.Close()
-	var entry Entry
+	var (
+		entry Entry
+		kind  schemas.Kind
+		money schemas.Money
+	)
+	f.stored = map[schemas.Kind]*schemas.Tally{}
 	for rows.Next() {
 		raw := rows.RawValues()
 		entry = Entry{int32(binary.BigEndian.Uint32(raw[0])), raw[1], raw[2], raw[3], raw[4][0] == 1}
 		each(&entry)
+		if !entry.InWindow {
+			continue
+		}
+		kind = schemas.Kind{EventType: reuse(kind.EventType, raw[5]), SchemaVersion: reuse(kind.SchemaVersion, raw[6])}
+		if money.Currency = reuse(money.Currency, entry.Currency); money.HasAmount() {
+			if err := money.Amount.UnmarshalText(entry.Amount); err != nil {
+				return err
+			}
+		}
+		f.storedOf(kind).Add(1, money)
 	}
 	return rows.Err()
 }
@@ -60,7 +77,7 @@ type Expectation struct {
 	OwnsStrangers bool
 }
 
-// Expectation reads what a consumer's evidence should show.
+// Expectation reads what a consumer's evidence should show. It must come after AddTo.
 func (f *Figures) Expectation(ctx context.Context, consumer string) (Expectation, error) {
 	var (
 		statements pgx.Batch

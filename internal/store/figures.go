@@ -39,13 +39,17 @@ type laneCounts struct {
 func (l laneCounts) complete() bool { return l.whole && l.delivered == l.total }
 
 // ReadFigures calls read inside the snapshot. It must call no other system.
-func (s *Store) ReadFigures(ctx context.Context, batch Batch, window Window, read func(*Figures) error) error {
+func (s *Store) ReadFigures(ctx context.Context, cfg *config.Config, batch Batch, window Window, read func(*Figures) error) error {
 	err := s.inSnapshot(ctx, func(tx pgx.Tx) error {
 		// Taken ahead of the snapshot, this makes retention wait before it drops a partition that the snapshot still needs.
 		if _, err := tx.Exec(ctx, `lock table only transit.records in access share mode`); err != nil {
 			return err
 		}
-		return read(&Figures{tx: tx, batch: batch, window: window})
+		needs, err := readNeeds(ctx, tx, cfg, batch)
+		if err != nil {
+			return err
+		}
+		return read(&Figures{needs: needs, tx: tx, cfg: cfg, batch: batch, window: window})
 	})
 	if err != nil {
 		return fmt.Errorf("read the figures of %s: %w", batch.BatchRef, err)
@@ -62,15 +66,14 @@ func (f *Figures) args(more ...any) []any {
 }
 
 // AddTo adds the batch's figures to a report: the bridge, each consumer's statuses, and the verdicts.
-// It must come before the other methods.
-func (f *Figures) AddTo(ctx context.Context, cfg *config.Config, report *schemas.Report) (err error) {
-	f.cfg = cfg
-	if f.needs, err = readNeeds(ctx, f.tx, cfg, f.batch); err != nil {
-		return err
-	}
+// Coming after Entries, it need not read the records again.
+func (f *Figures) AddTo(ctx context.Context, report *schemas.Report) error {
 	var statements pgx.Batch
 	f.queueBridge(&statements, &report.Bridge)
-	f.queueStored(&statements)
+	if f.stored == nil {
+		f.queueStored(&statements)
+	}
+	f.queueLanes(&statements)
 	f.queueArchived(&statements)
 	f.queueVerdicts(&statements, report)
 	if err := send(ctx, f.tx, &statements); err != nil {
@@ -128,7 +131,6 @@ func (f *Figures) queueBridge(statements *pgx.Batch, bridge *schemas.Bridge) {
 
 func (f *Figures) queueStored(statements *pgx.Batch) {
 	var (
-		lane laneCounts
 		kind schemas.Kind
 		sum  group
 	)
@@ -136,12 +138,18 @@ func (f *Figures) queueStored(statements *pgx.Batch) {
 	statements.Queue(`
 		select event_type, schema_version, coalesce(currency, ''), count(*), sum(amount)
 		from transit.batch_records where batch = $1 and `+inWindow+` group by event_type, schema_version, currency`, f.args()...).
-		Query(forEach(func() {
-			if f.stored[kind] == nil {
-				f.stored[kind] = &schemas.Tally{}
-			}
-			sum.addTo(f.stored[kind])
-		}, sum.fields(&kind.EventType, &kind.SchemaVersion)...))
+		Query(forEach(func() { sum.addTo(f.storedOf(kind)) }, sum.fields(&kind.EventType, &kind.SchemaVersion)...))
+}
+
+func (f *Figures) storedOf(kind schemas.Kind) *schemas.Tally {
+	if f.stored[kind] == nil {
+		f.stored[kind] = &schemas.Tally{}
+	}
+	return f.stored[kind]
+}
+
+func (f *Figures) queueLanes(statements *pgx.Batch) {
+	var lane laneCounts
 	statements.Queue(`
 		select consumer, event_type, schema_version, total, delivered,
 		       total = (select sum(count) from transit.tallies t
