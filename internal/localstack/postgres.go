@@ -7,8 +7,10 @@ import (
 	"io"
 	"maps"
 	"net/url"
+	"path/filepath"
 	"slices"
 	"strconv"
+	"syscall"
 
 	"github.com/jackc/pgx/v5"
 
@@ -37,12 +39,16 @@ type PostgresOptions struct {
 	Dir string
 	// Settings are server parameters that add to or replace the defaults.
 	Settings map[string]string
+	// Follow is the URL of a primary. With it, new data is copied from there, and served as a standby.
+	Follow string
 	// Notices is told about a download. It may be nil.
 	Notices io.Writer
 }
 
 // Postgres is a running Postgres server.
 type Postgres struct {
+	// Address is the host:port that clients dial.
+	Address string
 	// URL reaches the database "transit" as a superuser. It holds the password.
 	URL string
 
@@ -68,6 +74,18 @@ func (p *Postgres) Stop() error {
 	return errors.Join(p.server.Stop(), p.cluster.close())
 }
 
+// Crash ends the server with a signal that leaves it no time to save anything: SIGKILL or SIGQUIT.
+func (p *Postgres) Crash(signal syscall.Signal) error {
+	p.server.Signal(signal)
+	return p.Stop()
+}
+
+// Exited reports whether the server has ended.
+func (p *Postgres) Exited() bool { return p.server.Exited() }
+
+// Program is the path of one of the programs that came with the server, such as pg_dump.
+func (p *Postgres) Program(name string) string { return filepath.Join(p.cluster.programs.binDir, name) }
+
 func servePostgres(ctx context.Context, cluster *cluster, overrides map[string]string) (*Postgres, error) {
 	port, err := process.FreePort(ctx)
 	if err != nil {
@@ -88,7 +106,9 @@ func servePostgres(ctx context.Context, cluster *cluster, overrides map[string]s
 	if err != nil {
 		return nil, err
 	}
-	return &Postgres{URL: postgresURL(port, cluster.password, postgresDatabase), cluster: cluster, server: server}, nil
+	return &Postgres{
+		Address: process.LoopbackAddress(port), URL: postgresURL(port, cluster.password, postgresDatabase), cluster: cluster, server: server,
+	}, nil
 }
 
 func ensureDatabase(ctx context.Context, maintenanceURL string) error {

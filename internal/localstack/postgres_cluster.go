@@ -12,6 +12,8 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/jackc/pgx/v5/pgconn"
+
 	"github.com/transitdb/transit/internal/localstack/process"
 )
 
@@ -67,7 +69,7 @@ func (c *cluster) prepare(ctx context.Context, options PostgresOptions) error {
 		}
 	}
 	if major == anyMajorVersion {
-		return c.create(ctx, options.Settings["fsync"] != "off")
+		return c.create(ctx, options)
 	}
 	return c.reopen()
 }
@@ -84,21 +86,28 @@ func (c *cluster) majorVersion() (string, error) {
 	return strings.TrimSpace(string(content)), nil
 }
 
-// create runs initdb in a staging folder, so that an interrupted run is never mistaken for data.
-func (c *cluster) create(ctx context.Context, durable bool) error {
+// create fills a staging folder first, so that an interrupted run is never mistaken for data.
+func (c *cluster) create(ctx context.Context, options PostgresOptions) error {
 	c.password = rand.Text()
-	if err := c.stage(); err != nil {
-		return fmt.Errorf("prepare for initdb: %w", err)
-	}
-	args := []string{
-		"--pgdata", c.pathForServer(stagingFolder),
+	program, args := "initdb", []string{
 		"--username", postgresRole, "--pwfile", c.pathForServer(passwordFile), "--auth", "scram-sha-256",
 		"--encoding", "UTF8", "--locale", "C", // The one locale that every machine has.
 	}
-	if !durable {
+	if options.Follow != "" {
+		primary, err := pgconn.ParseConfig(options.Follow)
+		if err != nil {
+			return err
+		}
+		c.password = primary.Password
+		program, args = "pg_basebackup", []string{"--dbname", options.Follow, "--write-recovery-conf", "--checkpoint", "fast"}
+	}
+	if options.Settings["fsync"] == "off" {
 		args = append(args, "--no-sync")
 	}
-	if err := process.Run(ctx, c.command("initdb", args...)); err != nil {
+	if err := c.stage(); err != nil {
+		return fmt.Errorf("prepare for %s: %w", program, err)
+	}
+	if err := process.Run(ctx, c.command(program, append(args, "--pgdata", c.pathForServer(stagingFolder))...)); err != nil {
 		return err
 	}
 	if err := os.Rename(c.folder.path(stagingFolder), c.folder.path(dataFolder)); err != nil {

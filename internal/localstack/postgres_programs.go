@@ -1,6 +1,7 @@
 package localstack
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"os"
@@ -47,7 +48,9 @@ func findPostgres(ctx context.Context, major string, user *syscall.Credential, n
 func installedBinDirs(ctx context.Context) []string {
 	var dirs []string
 	if path, err := exec.LookPath("postgres"); err == nil {
-		dirs = append(dirs, filepath.Dir(path))
+		// The other programs lie beside the server itself, and not always beside a link to it.
+		target, _ := filepath.EvalSymlinks(path)
+		dirs = append(dirs, filepath.Dir(cmp.Or(target, path)))
 	}
 	if output, err := exec.CommandContext(ctx, "pg_config", "--bindir").Output(); err == nil {
 		dirs = append(dirs, strings.TrimSpace(string(output)))

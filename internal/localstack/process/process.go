@@ -141,21 +141,30 @@ func (p *Process) Await(ctx context.Context, probe func(context.Context) error) 
 
 // Stop ends the child and waits for it. Stopping a child that has already ended does nothing.
 func (p *Process) Stop() error {
-	p.signalGroup(orKill(p.command.StopSignal))
+	p.Signal(orKill(p.command.StopSignal))
 	select {
 	case <-p.exited:
 		return nil
 	case <-time.After(stopGrace):
-		p.signalGroup(syscall.SIGKILL)
+		p.Signal(syscall.SIGKILL)
 		<-p.exited
 		return fmt.Errorf("%s did not stop within %s and was killed; see %s", p.command.name(), stopGrace, p.command.LogPath)
 	}
 }
 
-func (p *Process) signalGroup(signal syscall.Signal) {
+// Exited reports whether the child has ended.
+func (p *Process) Exited() bool {
 	select {
-	case <-p.exited: // Its id may belong to another process by now.
+	case <-p.exited:
+		return true
 	default:
+		return false
+	}
+}
+
+// Signal sends a signal to the child's group, unless the child has ended: its id may be another's by now.
+func (p *Process) Signal(signal syscall.Signal) {
+	if !p.Exited() {
 		_ = syscall.Kill(-p.pid, signal) // Fails only when the child has just exited.
 	}
 }

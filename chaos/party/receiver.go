@@ -1,0 +1,122 @@
+package party
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"hash/crc32"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"sync"
+	"sync/atomic"
+
+	"github.com/transitdb/transit/chaos/checker"
+	"github.com/transitdb/transit/client"
+	"github.com/transitdb/transit/schemas"
+)
+
+// Ailment is how a receiver misbehaves.
+type Ailment int32
+
+// The ailments.
+const (
+	Nothing Ailment = iota
+	Hangs
+	Resets
+	BooksAndHangs
+)
+
+// A receiver's temper picks each record's fate by a number that is the same on every delivery.
+type temper func(lot uint32) checker.Fate
+
+func faithful(uint32) checker.Fate { return checker.Booked }
+
+func fussy(lot uint32) checker.Fate {
+	return map[uint32]checker.Fate{1: checker.Refused, 2: checker.Swallowed}[lot%10_000]
+}
+
+// Receiver is an HTTP consumer. It books each id once, and puts one record in 500 off at first sight.
+type Receiver struct {
+	name    string
+	journal *checker.Journal
+	temper  temper
+	server  *httptest.Server
+	ailment atomic.Int32
+	putOff  sync.Map
+
+	mu    sync.Mutex
+	books map[schemas.BatchRef][]booking
+}
+
+type booking struct {
+	BizID    string `json:"biz_id"`
+	Amount   string `json:"amount"`
+	Currency string `json:"currency"`
+}
+
+func newReceiver(name, secret string, journal *checker.Journal, temper temper) (*Receiver, error) {
+	r := &Receiver{name: name, journal: journal, temper: temper, books: map[schemas.BatchRef][]booking{}}
+	records, err := client.Receiver(secret, r.book)
+	if err != nil {
+		return nil, err
+	}
+	routes := http.NewServeMux()
+	routes.Handle("POST /", records)
+	routes.HandleFunc("GET /booked", r.giveEvidence)
+	r.server = httptest.NewServer(r.ailing(routes))
+	return r, nil
+}
+
+// Suffer holds for the requests that come from now on.
+func (r *Receiver) Suffer(ailment Ailment) { r.ailment.Store(int32(ailment)) }
+
+func (r *Receiver) ailing(healthy http.Handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, request *http.Request) {
+		switch Ailment(r.ailment.Load()) {
+		case Nothing:
+			healthy.ServeHTTP(w, request)
+		case Resets:
+			panic(http.ErrAbortHandler)
+		case BooksAndHangs:
+			healthy.ServeHTTP(httptest.NewRecorder(), request)
+			fallthrough
+		case Hangs:
+			_, _ = io.Copy(io.Discard, request.Body) // Only then does the server notice that the caller has gone.
+			<-request.Context().Done()
+		}
+	}
+}
+
+func (r *Receiver) book(_ context.Context, d client.Delivery) error {
+	lot := crc32.ChecksumIEEE([]byte(d.ID))
+	if lot%500 == 0 {
+		if _, again := r.putOff.LoadOrStore(d.ID, nil); !again {
+			return errors.New("not now")
+		}
+	}
+	fate := r.temper(lot)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	first := r.journal.Saw(r.name, d, fate)
+	if fate == checker.Refused {
+		return client.ErrFinalRefusal
+	}
+	if first && fate == checker.Booked {
+		var payment checker.Payment
+		if err := json.Unmarshal(d.Payload, &payment); err != nil {
+			return err
+		}
+		batch := schemas.BatchRef{SourceSys: d.SourceSys, BatchID: d.BatchID}
+		r.books[batch] = append(r.books[batch], booking{d.BizID, string(payment.Amount), payment.Currency})
+	}
+	return nil
+}
+
+func (r *Receiver) giveEvidence(w http.ResponseWriter, request *http.Request) {
+	batch := schemas.BatchRef{SourceSys: request.FormValue("source_sys"), BatchID: request.FormValue("batch_id")}
+	r.mu.Lock()
+	bookings := append([]booking{}, r.books[batch]...)
+	r.mu.Unlock()
+	_ = json.NewEncoder(w).Encode(map[string][]booking{"records": bookings}) // Transit asks again.
+}
