@@ -3,6 +3,8 @@ package e2e
 import (
 	"fmt"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -141,6 +143,16 @@ var upkeepIncidents = []incident{
 		kept := scalar[string](w.t, w.sql, `select (document -> 'alerts')::text from transit.configurations`)
 		return func() {
 			w.apply(withEvidence+"alerts: %[3]s\nretention: {archive: {folder: %[4]q}}", "0s", l.URL, kept, w.t.TempDir())
+		}
+	}},
+	{alert: schemas.RetentionFailedAlert, subject: "retention", provoke: func(w *world, l *ledger) func() {
+		unmounted := filepath.Join(w.t.TempDir(), "archive")
+		kept := scalar[string](w.t, w.sql, `select (document -> 'alerts')::text from transit.configurations`)
+		w.apply(withEvidence+"alerts: %[3]s\nretention: {archive: {folder: %[4]q}}", "0s", l.URL, kept, unmounted)
+		w.run(cli.ExitAttention, "archive", "run")
+		return func() {
+			require.NoError(w.t, os.Mkdir(unmounted, 0o700))
+			w.run(cli.ExitClean, "archive", "run")
 		}
 	}},
 }

@@ -60,11 +60,12 @@ const (
 
 // The other alerts.
 const (
-	VerificationAlert   AlertName = "verification_mismatch"
-	DailyMismatchAlert  AlertName = "daily_mismatch"
-	ScheduleMissedAlert AlertName = "schedule_missed"
-	NoArchiveAlert      AlertName = "no_archive"
-	ChannelFailingAlert AlertName = "channel_failing"
+	VerificationAlert    AlertName = "verification_mismatch"
+	DailyMismatchAlert   AlertName = "daily_mismatch"
+	ScheduleMissedAlert  AlertName = "schedule_missed"
+	RetentionFailedAlert AlertName = "retention_failed"
+	NoArchiveAlert       AlertName = "no_archive"
+	ChannelFailingAlert  AlertName = "channel_failing"
 	// TestAlert is sent by `transit alert test`, and never stored.
 	TestAlert AlertName = "test"
 )

@@ -38,11 +38,16 @@ func (p Patrol) Inspect(ctx context.Context, _ struct{}) (schemas.Inspection, er
 	if err != nil {
 		return schemas.Inspection{}, fmt.Errorf("read the vitals: %w", err)
 	}
+	retention, err := p.Store.RetentionStatus(ctx)
+	if err != nil {
+		return schemas.Inspection{}, fmt.Errorf("read the last retention run: %w", err)
+	}
 	r := newRound(cfg, vitals)
 	r.judgeConsumers()
 	r.judgeSources()
 	r.judgeReports()
 	r.judgeUpkeep()
+	r.judgeRetention(retention.LastRun)
 	p.judgeSchedules(ctx, r)
 
 	var changes []store.AlertChange

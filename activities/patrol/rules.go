@@ -210,13 +210,6 @@ func (r *round) judgeUpkeep() {
 			Cause: "the patrol did not run for " + span(gap) + ", so nothing was watched",
 		}})
 	}
-	// Records leave a whole day at a time.
-	if retention := r.cfg.Retention; retention.Archive == nil && r.age(r.OldestDay) > retention.Online.Std()+24*time.Hour {
-		r.find(store.Finding{Alert: schemas.Alert{
-			Name: schemas.NoArchiveAlert, Subject: "retention", Next: "transit apply FILE",
-			Cause: "Postgres still holds the records of " + r.OldestDay.Format(time.DateOnly) + ", and will keep growing until retention.archive is set",
-		}})
-	}
 	for _, channel := range config.Names(r.cfg.Alerts.Channels) {
 		if failure := r.FailingChannels[channel]; r.sustained(failure.Since) {
 			r.find(store.Finding{Alert: schemas.Alert{
@@ -224,5 +217,22 @@ func (r *round) judgeUpkeep() {
 				Cause: fmt.Sprintf("channel %s has taken no alert for %s: %s", channel, span(r.age(failure.Since)), failure.Cause),
 			}})
 		}
+	}
+}
+
+func (r *round) judgeRetention(lastRun *schemas.RetentionReport) {
+	// Records leave a whole day at a time.
+	if retention := r.cfg.Retention; retention.Archive == nil && r.age(r.OldestDay) > retention.Online.Std()+24*time.Hour {
+		r.find(store.Finding{Alert: schemas.Alert{
+			Name: schemas.NoArchiveAlert, Subject: "retention", Next: "transit apply FILE",
+			Cause: "Postgres still holds the records of " + r.OldestDay.Format(time.DateOnly) + ", and will keep growing until retention.archive is set",
+		}})
+	}
+	// Its schedule looks healthy, since the workflow completes with the failure in its report.
+	if lastRun != nil && len(lastRun.Failures()) > 0 {
+		r.find(store.Finding{Alert: schemas.Alert{
+			Name: schemas.RetentionFailedAlert, Subject: "retention", Next: "transit archive report",
+			Cause: "the run at " + lastRun.StartedAt.UTC().Format(time.RFC3339) + " failed, so old records stay in Postgres",
+		}})
 	}
 }
