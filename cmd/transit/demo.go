@@ -8,6 +8,7 @@ import (
 	"go.uber.org/zap/zapcore"
 
 	"github.com/transitdb/transit/internal/telemetry"
+	"github.com/transitdb/transit/starter/cli"
 	"github.com/transitdb/transit/starter/demo"
 )
 
@@ -24,9 +25,9 @@ func demoCommand() *cobra.Command {
 			if l.listener, err = listen(cmd.Context(), anyFreePort); err != nil {
 				return err
 			}
-			cmd.Println("Starting Postgres, Temporal, the API and a worker...")
+			cmd.PrintErrln("Starting Postgres, Temporal, the API and a worker...")
 			return l.run(cmd.Context(), func(ctx context.Context, settings map[string]string) error {
-				return demo.Tell(ctx, cmd.OutOrStdout(), dir, settings)
+				return demo.Tell(ctx, cmd.OutOrStdout(), dir, settings, cli.WantsJSON(cmd))
 			})
 		},
 	}

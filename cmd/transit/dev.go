@@ -55,13 +55,7 @@ func listenOrPick(ctx context.Context, address string, mayPick bool) (net.Listen
 
 func keepUp(ctx context.Context, cmd *cobra.Command, l local, settings map[string]string) error {
 	env := filepath.Join(l.dir, "env")
-	// The folder holds a token and payloads, whichever repository it happens to lie in.
-	ignore, err := os.OpenFile(filepath.Join(l.dir, ".gitignore"), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err == nil {
-		_, err = ignore.WriteString("*\n")
-		err = errors.Join(err, ignore.Close())
-	}
-	if err != nil && !errors.Is(err, fs.ErrExist) {
+	if err := hideFromGit(l.dir); err != nil {
 		return err
 	}
 	signIn, err := signInLink(ctx, settings)
@@ -71,7 +65,20 @@ func keepUp(ctx context.Context, cmd *cobra.Command, l local, settings map[strin
 	if err := writeEnv(env, settings); err != nil {
 		return err
 	}
-	_, _ = fmt.Fprintf(cmd.OutOrStdout(), `Transit is running. Stop it with Ctrl-C.
+	if err = welcome(cmd, settings, signIn, env); err == nil {
+		<-ctx.Done()
+	}
+	return errors.Join(err, os.Remove(env)) // Its ports mean nothing once the stack is down.
+}
+
+func welcome(cmd *cobra.Command, settings map[string]string, signIn, env string) error {
+	if cli.WantsJSON(cmd) {
+		return announce(cmd, map[string]string{
+			"url": settings[cli.URLSetting], "sign_in_url": signIn, "env_file": env,
+			"temporal_address": settings["TEMPORAL_ADDRESS"], "temporal_ui_url": settings["TEMPORAL_UI_URL"],
+		})
+	}
+	_, err := fmt.Fprintf(cmd.OutOrStdout(), `Transit is running. Stop it with Ctrl-C.
 
   Console      %s
                (signs you in once, within an hour; after that, use the token)
@@ -81,8 +88,20 @@ func keepUp(ctx context.Context, cmd *cobra.Command, l local, settings map[strin
   Settings     %s (the token and the database URL)
 
 `, signIn, settings[cli.URLSetting], settings["TEMPORAL_UI_URL"], settings["TEMPORAL_ADDRESS"], env)
-	<-ctx.Done()
-	return os.Remove(env) // Its ports mean nothing once the stack is down.
+	return err
+}
+
+// hideFromGit keeps the token and the payloads out of whichever repository the folder lies in. It overwrites nothing.
+func hideFromGit(dir string) error {
+	ignore, err := os.OpenFile(filepath.Join(dir, ".gitignore"), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	_, err = ignore.WriteString("*\n")
+	return errors.Join(err, ignore.Close())
 }
 
 // signInLink holds a ticket rather than the token, since terminals and browsers keep what they have shown.

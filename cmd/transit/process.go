@@ -148,6 +148,9 @@ func serveCommand() *cobra.Command {
 				}
 				listener = tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12})
 			}
+			if err := announceListener(cmd, listener, certificate != ""); err != nil {
+				return err
+			}
 			return d.serve(cmd.Context(), listener)
 		},
 	}
@@ -170,6 +173,9 @@ func workerCommand() *cobra.Command {
 			}
 			listener, err := listenOrPick(cmd.Context(), address, !cmd.Flags().Changed("listen"))
 			if err != nil {
+				return err
+			}
+			if err := announceListener(cmd, listener, false); err != nil {
 				return err
 			}
 			return d.workWithMetrics(cmd.Context(), listener)

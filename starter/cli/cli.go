@@ -59,7 +59,7 @@ func Run(ctx context.Context, terminal Terminal, args []string, more ...*cobra.C
 		Long: "Transit delivers batches of records between business systems, and proves that they arrived.\n\n" +
 			"Exit codes: 0 done and clean, 1 failed, 2 wrong usage, 3 done but something needs attention.",
 	}
-	root.PersistentFlags().BoolVar(&a.json, "json", false, "print JSON")
+	root.PersistentFlags().BoolVar(&a.json, jsonFlag, false, "print JSON")
 	root.AddGroup(
 		&cobra.Group{ID: GroupRun, Title: "Set up and run:"},
 		&cobra.Group{ID: groupRecords, Title: "Hand in and look up:"},
@@ -95,6 +95,14 @@ func Run(ctx context.Context, terminal Terminal, args []string, more ...*cobra.C
 		return ExitAttention
 	}
 	return ExitClean
+}
+
+const jsonFlag = "json"
+
+// WantsJSON reports whether a command that is defined elsewhere was given --json.
+func WantsJSON(cmd *cobra.Command) bool {
+	wanted, _ := cmd.Flags().GetBool(jsonFlag) // Run gives every command the flag.
+	return wanted
 }
 
 // markStart notes when a command's own code begins: any error before that is one of usage.

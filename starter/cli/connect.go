@@ -9,6 +9,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/transitdb/transit/client"
 	"github.com/transitdb/transit/internal/store"
@@ -94,10 +95,19 @@ func post[Answer any](ctx context.Context, a *app, path string, body any) (Answe
 
 // fail reports why a command failed.
 func (a *app) fail(err error) {
-	if unanswered, isNetwork := errors.AsType[*url.Error](err); isNetwork && !errors.Is(err, context.Canceled) {
-		err = fmt.Errorf("no answer from the server (is `transit serve` or `transit dev` running?): %w", unanswered)
+	for line := range strings.SplitSeq("transit: "+a.explain(err).Error(), "\n") {
+		a.notef("%s", line)
 	}
-	for i, line := range strings.Split(err.Error(), "\n") {
-		a.notef("%s%s", map[bool]string{true: "transit: "}[i == 0], line)
+}
+
+// explain adds the likely cause to an error that says only that nobody answered.
+func (a *app) explain(err error) error {
+	_, isNetwork := errors.AsType[*url.Error](err)
+	switch {
+	case len(a.fromFile) > 0 && errors.Is(err, syscall.ECONNREFUSED):
+		return fmt.Errorf("%s was left by a `transit dev` that is no longer running: start it again, or delete the file\n%w", localSettings, err)
+	case isNetwork && !errors.Is(err, context.Canceled):
+		return fmt.Errorf("no answer from the server (is `transit serve` or `transit dev` running?): %w", err)
 	}
+	return err
 }

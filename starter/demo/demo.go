@@ -4,6 +4,7 @@ package demo
 import (
 	"context"
 	_ "embed"
+	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -32,11 +33,23 @@ type story struct {
 	out      io.Writer
 	settings map[string]string
 	err      error
+	// asJSON gathers the commands' own JSON in steps, and leaves out the words.
+	asJSON bool
+	steps  []step
+}
+
+type step struct {
+	Command string          `json:"command"`
+	Exit    int             `json:"exit"`
+	Answer  json.RawMessage `json:"answer"`
 }
 
 // Tell runs the demo, and fails if any step ends otherwise than it should. It may write to dir.
-func Tell(ctx context.Context, out io.Writer, dir string, settings map[string]string) error {
-	s := &story{out: out, settings: settings}
+func Tell(ctx context.Context, out io.Writer, dir string, settings map[string]string, asJSON bool) error {
+	s := &story{out: out, settings: settings, asJSON: asJSON}
+	if asJSON {
+		s.out = io.Discard
+	}
 	ledger, err := startLedger(ctx)
 	if err != nil {
 		return err
@@ -65,7 +78,12 @@ func Tell(ctx context.Context, out io.Writer, dir string, settings map[string]st
 	s.say("Transit asks both consumers what they really hold, and walks from the submitted total to the booked one.")
 	s.run(ctx, cli.ExitClean, "", "reconcile "+batch)
 	s.say("Every cent is accounted for. To keep a stack like this running: transit dev")
-	return s.err
+	if s.err != nil || !asJSON {
+		return s.err
+	}
+	encoder := json.NewEncoder(out)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(map[string][]step{"steps": s.steps})
 }
 
 func (s *story) setUp(ctx context.Context, dir string, ledger *ledger) {
@@ -120,12 +138,18 @@ func (s *story) quote(text string) {
 }
 
 func (s *story) run(ctx context.Context, exit int, stdin, line string) {
-	if s.err == nil {
-		s.quote("$ transit " + line)
-		var printed strings.Builder
-		s.command(ctx, exit, stdin, &printed, strings.Fields(line)...)
-		s.quote(printed.String())
+	if s.err != nil {
+		return
 	}
+	var printed strings.Builder
+	if s.asJSON {
+		s.command(ctx, exit, stdin, &printed, strings.Fields(line+" --json")...)
+		s.steps = append(s.steps, step{"transit " + line, exit, json.RawMessage(printed.String())})
+		return
+	}
+	s.quote("$ transit " + line)
+	s.command(ctx, exit, stdin, &printed, strings.Fields(line)...)
+	s.quote(printed.String())
 }
 
 func (s *story) command(ctx context.Context, exit int, stdin string, out io.Writer, args ...string) {
