@@ -6,13 +6,13 @@ import (
 	"errors"
 	"io"
 	"maps"
-	"os"
 	"slices"
 	"time"
 
 	"go.temporal.io/sdk/client"
 
 	"github.com/transitdb/transit/internal/config"
+	"github.com/transitdb/transit/internal/scratch"
 	"github.com/transitdb/transit/internal/store"
 	"github.com/transitdb/transit/schemas"
 	"github.com/transitdb/transit/starter/files"
@@ -41,13 +41,13 @@ func (s *Service) UploadExport(ctx context.Context, consumer string, options sch
 	defer place.end()
 
 	// The transaction must not wait on a slow sender.
-	whole, err := os.CreateTemp("", "transit-export-")
+	whole, err := scratch.File()
 	if err != nil {
 		return export, err
 	}
 	defer whole.Close()
 	size, err := io.Copy(whole, body)
-	if err = errors.Join(err, os.Remove(whole.Name())); err != nil {
+	if err != nil {
 		return export, err
 	}
 	export.ID, err = s.store.SaveExport(ctx, consumer, func(yield func(schemas.Booking, error) bool) {

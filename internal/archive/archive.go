@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 
 	"github.com/transitdb/transit/internal/config"
@@ -68,17 +67,4 @@ func (a *Archive) Remove(ctx context.Context, name string) error {
 		return fmt.Errorf("remove %s: %w", name, err)
 	}
 	return nil
-}
-
-// newSpool is a local file that stands between Postgres and the archive, so that neither waits on the other.
-// It has no name, and so cannot outlive a killed process.
-func newSpool() (*os.File, error) {
-	spool, err := os.CreateTemp("", "transit-archive-")
-	if err != nil {
-		return nil, err
-	}
-	if err := os.Remove(spool.Name()); err != nil {
-		return nil, errors.Join(err, spool.Close())
-	}
-	return spool, nil
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/parquet-go/parquet-go"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/transitdb/transit/internal/scratch"
 	"github.com/transitdb/transit/schemas"
 )
 
@@ -74,7 +75,7 @@ type Copy struct {
 
 // Fetch copies a file to local disk. Close must follow.
 func (a *Archive) Fetch(ctx context.Context, file schemas.ArchiveFile) (*Copy, error) {
-	spool, err := newSpool()
+	spool, err := scratch.File()
 	if err != nil {
 		return nil, err
 	}

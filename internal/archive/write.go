@@ -14,6 +14,7 @@ import (
 	"github.com/parquet-go/parquet-go/compress/zstd"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/transitdb/transit/internal/scratch"
 	"github.com/transitdb/transit/schemas"
 )
 
@@ -26,7 +27,7 @@ const (
 
 var compression = &zstd.Codec{Level: zstd.SpeedFastest}
 
-// Writer builds one file on local disk, in bounded memory.
+// Writer builds one file on local disk, in bounded memory, so that Postgres and the archive never wait on each other.
 type Writer[R Row] struct {
 	spool     *os.File
 	fileHash  hash.Hash
@@ -41,7 +42,7 @@ type Writer[R Row] struct {
 
 // NewWriter starts a file. Close must follow.
 func NewWriter[R Row]() (*Writer[R], error) {
-	spool, err := newSpool()
+	spool, err := scratch.File()
 	if err != nil {
 		return nil, err
 	}

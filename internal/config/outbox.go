@@ -3,8 +3,6 @@ package config
 import (
 	"cmp"
 	"errors"
-	"fmt"
-	"slices"
 	"strings"
 )
 
@@ -42,15 +40,10 @@ func (o *Outbox) prepare() error {
 		return errors.New("mysql: cannot be given together with postgres")
 	}
 	o.Table = cmp.Or(o.Table, DefaultOutboxTable)
-	_, err := o.TablePath()
-	return cmp.Or(err, choose("after", &o.After, DeleteRow, MarkRow))
+	return cmp.Or(checkTable(o.Table), choose("after", &o.After, DeleteRow, MarkRow))
 }
 
 // TablePath is the table's name, after its schema's if that is given.
 func (o Outbox) TablePath() ([]string, error) {
-	path := strings.Split(o.Table, ".")
-	if len(path) > 2 || slices.ContainsFunc(path, isBadSQLName) {
-		return nil, fmt.Errorf("table: %q must be written as table or schema.table, each of 1 to %d bytes", o.Table, maxSQLNameBytes)
-	}
-	return path, nil
+	return strings.Split(o.Table, "."), checkTable(o.Table)
 }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path"
@@ -122,18 +123,7 @@ func (p *Profile) prepare() error {
 	case zoneErr != nil || p.Timezone == "Local":
 		return fmt.Errorf("timezone: %q is not a zone such as Asia/Shanghai", p.Timezone)
 	}
-	if err := p.OnlyRows.check(); err != nil {
-		return fmt.Errorf("only_rows.%w", err)
-	}
-	if err := p.SkipRows.check(); err != nil {
-		return fmt.Errorf("skip_rows.%w", err)
-	}
-	if p.Footer != nil {
-		if err := p.Footer.check(); err != nil {
-			return fmt.Errorf("footer.%w", err)
-		}
-	}
-	return nil
+	return cmp.Or(within("only_rows", p.OnlyRows.check()), within("skip_rows", p.SkipRows.check()), within("footer", p.Footer.check()))
 }
 
 func couldChangeNumber(sign string) bool {
@@ -141,8 +131,8 @@ func couldChangeNumber(sign string) bool {
 }
 
 func (f RowFilter) check() error {
-	for column, values := range f {
-		if len(values) == 0 {
+	for _, column := range Names(f) {
+		if len(f[column]) == 0 {
 			return fmt.Errorf("%s: needs at least one value", column)
 		}
 	}
@@ -150,6 +140,9 @@ func (f RowFilter) check() error {
 }
 
 func (f *Footer) check() error {
+	if f == nil {
+		return nil
+	}
 	if strings.TrimSpace(f.StartsWith) == "" {
 		return errors.New("starts_with: is required")
 	}
@@ -173,8 +166,5 @@ func (t ControlTotal) check() error {
 	case t.Pattern == "" && t.Label == "" && t.Sum == "":
 		return errors.New("label: a count of rows needs a label or a pattern")
 	}
-	if err := t.Where.check(); err != nil {
-		return fmt.Errorf("where.%w", err)
-	}
-	return nil
+	return within("where", t.Where.check())
 }

@@ -1,11 +1,6 @@
 package config
 
-import (
-	"cmp"
-	"fmt"
-
-	"github.com/transitdb/transit/schemas"
-)
+import "cmp"
 
 // Verifier is a service that says whether records are true.
 type Verifier struct {
@@ -34,10 +29,7 @@ const (
 func (c *Config) prepareVerifier(v *Verifier) error {
 	v.Deadline = cmp.Or(v.Deadline, Duration(day))
 	v.BatchSize = cmp.Or(v.BatchSize, 500)
-	if v.BatchSize < 1 || v.BatchSize > schemas.MaxRequestRecords {
-		return fmt.Errorf("batch_size: %d is not between 1 and %d", v.BatchSize, schemas.MaxRequestRecords)
-	}
-	return cmp.Or(choose("when", &v.When, AfterDispatch, BeforeDispatch), c.checkFilter(v.Filter), v.prepare())
+	return cmp.Or(checkBatchSize(v.BatchSize), choose("when", &v.When, AfterDispatch, BeforeDispatch), c.checkFilter(v.Filter), v.prepare())
 }
 
 // GatesOf lists the verifiers whose verdict a consumer waits for, on a source's records of an event type.

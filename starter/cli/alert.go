@@ -42,9 +42,7 @@ func (a *app) alertTest() *cobra.Command {
 		Use: "test CHANNEL", Short: "Send a channel a test message from a worker", Args: cobra.ExactArgs(1),
 		Example: "  transit alert test ops",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			check, err := post[schemas.Check](cmd.Context(), a, client.PathOf("channels", args[0], "test"), nil)
-			a.attention = !check.OK
-			return show(a, check, err, func(check schemas.Check) { a.printChecks([]schemas.Check{check}) })
+			return a.test(cmd.Context(), "channels", args[0])
 		},
 	}
 }

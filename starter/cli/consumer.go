@@ -25,9 +25,7 @@ func (a *app) consumer() *cobra.Command {
 		&cobra.Command{
 			Use: "test NAME", Short: "Try a consumer's settings from a worker, delivering nothing", Args: cobra.ExactArgs(1),
 			RunE: func(cmd *cobra.Command, args []string) error {
-				check, err := post[schemas.Check](cmd.Context(), a, client.PathOf("consumers", args[0], "test"), nil)
-				a.attention = !check.OK
-				return show(a, check, err, func(schemas.Check) { a.printChecks([]schemas.Check{check}) })
+				return a.test(cmd.Context(), "consumers", args[0])
 			},
 		},
 		&cobra.Command{

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -20,10 +21,21 @@ func (a *app) doctor() *cobra.Command {
 	}
 }
 
+// test has a worker try one consumer or channel.
+func (a *app) test(ctx context.Context, kind, name string) error {
+	check, err := post[schemas.Check](ctx, a, client.PathOf(kind, name, "test"), nil)
+	a.attention = !check.OK
+	return show(a, check, err, func(schemas.Check) { a.printChecks([]schemas.Check{check}) })
+}
+
 func (a *app) printChecks(checks []schemas.Check) {
 	var rows [][]string
 	for _, c := range checks {
-		rows = append(rows, []string{map[bool]string{true: "ok", false: "FAIL"}[c.OK], c.Name, c.Detail})
+		verdict := "FAIL"
+		if c.OK {
+			verdict = "ok"
+		}
+		rows = append(rows, []string{verdict, c.Name, c.Detail})
 		if c.Next != "" {
 			rows = append(rows, []string{"", "", "next: " + c.Next})
 		}

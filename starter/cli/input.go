@@ -9,6 +9,8 @@ import (
 
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
+
+	"github.com/transitdb/transit/internal/scratch"
 )
 
 // input is a file to upload. It can be read again, to name a batch by its content or to retry.
@@ -37,13 +39,12 @@ func (a *app) open(path string) (*input, error) {
 }
 
 func spooled(stream io.Reader, name string) (*input, error) {
-	file, err := os.CreateTemp("", "transit-input-")
+	file, err := scratch.File()
 	if err != nil {
 		return nil, err
 	}
-	removeErr := os.Remove(file.Name())
 	size, err := io.Copy(file, stream)
-	if err = errors.Join(removeErr, err); err != nil {
+	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
 	return &input{SectionReader: io.NewSectionReader(file, 0, size), file: file, name: name}, nil

@@ -93,7 +93,11 @@ func (a *app) printCounts(ref schemas.BatchRef, c schemas.Counts, totals schemas
 }
 
 func (a *app) printState(s schemas.Status) {
-	a.linef("State: %s%s", s.State, map[bool]string{true: " (surge mode is on)"}[s.Surge])
+	state := string(s.State)
+	if s.Surge {
+		state += " (surge mode is on)"
+	}
+	a.linef("State: %s", state)
 	var (
 		rows [][]string
 		dead int64

@@ -4,20 +4,18 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"os"
 	"time"
+
+	"github.com/transitdb/transit/internal/scratch"
 )
 
 // attach sends a download. It waits on disk until it is whole, so that half a list is never taken for all of it.
 func (v *visit) attach(name string, write func(io.Writer) error) error {
-	file, err := os.CreateTemp("", "transit-download-")
+	file, err := scratch.File()
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	if err := os.Remove(file.Name()); err != nil {
-		return err
-	}
 	if err := write(file); err != nil {
 		return err
 	}
