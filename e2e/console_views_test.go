@@ -2,7 +2,10 @@ package e2e
 
 import (
 	"encoding/json"
+	"fmt"
 	"net/http"
+	"net/url"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -57,4 +60,65 @@ func TestConsoleViewsThroughTheAPI(t *testing.T) {
 		[]schemas.DayGlance{{Day: days.Items[0].Day, HasRecords: days.Items[0].HasRecords}, {Day: days.Items[1].Day, HasRecords: days.Items[1].HasRecords}},
 		"days begin in the configured zone")
 	assert.Equal(t, "2024-12-31", days.Next)
+}
+
+func TestConsoleGlancesAtALargePool(t *testing.T) {
+	t.Parallel()
+	w := newDoor(t, payments+`consumers: {a: {pull: {}}, b: {pull: {}}}`)
+	const size = schemas.MaxGlanced + 1
+	w.submit(cli.ExitAttention, "bad", strings.ReplaceAll(manyPayments("R", size), "1.00", "-1.00"))
+	w.submit(cli.ExitClean, "B1", manyPayments("A", size-3))
+	w.submit(cli.ExitClean, "B2", manyPayments("B", 3))
+	for _, consumer := range []string{"a", "b"} {
+		w.refuseForGood(consumer, size)
+	}
+
+	v := w.signedIn(w.settings[cli.TokenSetting])
+	const partial = "Only 10,000 rows are summed up here"
+	for _, pool := range []string{"/rejects?source_sys=shop", "/dead?consumer=a"} {
+		glance, whole := v.get(pool).body, v.get(pool+"&sum=all").body
+		assert.Contains(t, glance, partial)
+		assert.Contains(t, glance, ">10,000<")
+		assert.Contains(t, whole, ">10,001<")
+		assert.NotContains(t, whole, partial)
+	}
+	assert.Contains(t, v.get("/batches/shop/bad").body, partial)
+	assert.NotContains(t, v.get("/dead?source_sys=shop&batch_id=B2").body, partial)
+	assert.Contains(t, v.post("/dead/resolve?consumer=a").body, "10,001", "an action's preview is exact")
+
+	var want, listed []string
+	for _, batch := range []struct {
+		prefix string
+		size   int
+	}{{"A", size - 3}, {"B", 3}} {
+		for _, consumer := range []string{"a", "b"} {
+			for i := range batch.size {
+				want = append(want, fmt.Sprint(consumer, " ", batch.prefix, i))
+			}
+		}
+	}
+	for record, err := range schemas.All(func(page schemas.Page) (schemas.List[schemas.DeadRecord], error) {
+		return view[schemas.List[schemas.DeadRecord]](w, "/v1/dead?limit=3333&cursor="+url.QueryEscape(page.Cursor)), nil
+	}) {
+		require.NoError(t, err)
+		listed = append(listed, record.Consumer+" "+record.BizID)
+	}
+	assert.Equal(t, want, listed, "pages go on across consumers and batches")
+}
+
+// refuseForGood has a pulling consumer send its next records to the dead pool.
+func (w *world) refuseForGood(consumer string, count int) {
+	w.t.Helper()
+	for count > 0 {
+		lease, err := w.client.Claim(w.t.Context(), consumer, schemas.MaxRequestRecords, 0)
+		require.NoError(w.t, err)
+		require.NotEmpty(w.t, lease.Records)
+		var outcomes schemas.Outcomes
+		for _, record := range lease.Records {
+			outcomes.Failed = append(outcomes.Failed, schemas.FailedOutcome{ID: record.ID, Error: "closed", Retry: new(false)})
+		}
+		_, err = w.client.Settle(w.t.Context(), consumer, lease.ID, outcomes)
+		require.NoError(w.t, err)
+		count -= len(lease.Records)
+	}
 }

@@ -8,6 +8,21 @@ import (
 // MaxCounted is where the overview stops counting open work, so that it is quick however much there is.
 const MaxCounted = 1000
 
+// MaxGlanced is how many rows a glance at a pool sums up, for the same reason.
+const MaxGlanced = 10_000
+
+// PoolGlance is a pool by cause, from at most MaxGlanced of its rows.
+type PoolGlance []Group
+
+// Partial reports whether it stopped at that limit.
+func (g PoolGlance) Partial() bool {
+	var count int64
+	for _, group := range g {
+		count += group.Count
+	}
+	return count == MaxGlanced
+}
+
 // Overview says whether everything is fine, and if not, what.
 type Overview struct {
 	OpenWork

@@ -27,8 +27,17 @@ const deadInScope = `
 // DeadGroups sums up the dead pool by consumer and cause.
 func (s *Store) DeadGroups(ctx context.Context, scope Scope) ([]schemas.Group, error) {
 	return s.groups(ctx, `
-		select e.consumer, `+causeGroup+`,
-		       min(r.biz_id), coalesce(r.currency, ''), count(*), sum(r.amount) `+deadInScope+` group by 1, 2, 4`, scope.args(nil))
+		select consumer, cause, min(biz_id), coalesce(currency, ''), count(*), sum(amount)
+		from (select e.consumer, `+causeGroup+` as cause, r.biz_id, r.currency, r.amount `+deadInScope+scope.sampled()+`) dead
+		group by 1, 2, 4`, scope.args(nil))
+}
+
+// sampled ends a query for the rows that a pool is summed up from. A limit of null would still hinder the planner.
+func (s Scope) sampled() string {
+	if s.Sample == 0 {
+		return ""
+	}
+	return " limit " + strconv.Itoa(s.Sample)
 }
 
 // groups reads rows of place, cause, example and a sum in one currency.
@@ -66,6 +75,7 @@ func (s *Store) DeadWithOutcomeUnknown(ctx context.Context, scope Scope) (count 
 }
 
 // DeadRecords lists the dead pool by batch, consumer and position.
+// It takes a page from each lane in turn, since one join of them all would be sorted whole for every page.
 func (s *Store) DeadRecords(ctx context.Context, scope Scope, page schemas.Page) (schemas.List[schemas.DeadRecord], error) {
 	cursor := append(strings.SplitN(page.Cursor, "/", 3), "", "")
 	batch, _ := strconv.ParseInt(cursor[0], 10, 64)
@@ -76,12 +86,20 @@ func (s *Store) DeadRecords(ctx context.Context, scope Scope, page schemas.Page)
 			&d.Attempts, &d.Cause, &d.Detail, &d.OutcomeUnknown, orZero{&d.FailedAt}, &d.HoldsBack,
 		}
 	}, `
-		select concat_ws('/', e.batch, e.consumer, e.position), b.source_sys, b.batch_id, e.consumer, r.biz_id,
-		       coalesce(r.amount::text, ''), coalesce(r.currency, ''), e.failures, e.cause, e.detail, e.outcome_unknown, e.failed_at,
+		select concat_ws('/', l.batch, l.consumer, d.position), l.source_sys, l.batch_id, l.consumer, d.biz_id,
+		       coalesce(d.amount::text, ''), coalesce(d.currency, ''), d.failures, d.cause, d.detail, d.outcome_unknown, d.failed_at,
 		       (select greatest(count(*) - 1, 0) from transit.links head join transit.links chain using (consumer, key)
-		        where (head.consumer, head.batch, head.position) = (e.consumer, e.batch, e.position))
-		`+deadInScope+` and (e.batch, e.consumer, e.position) > (@after_batch, @after_consumer, @after_position)
-		order by e.batch, e.consumer, e.position limit @size`, planAfresh, scope.args(pgx.NamedArgs{
+		        where (head.consumer, head.batch, head.position) = (l.consumer, l.batch, d.position))
+		from (select distinct l.batch, l.consumer, b.source_sys, b.batch_id from transit.lanes l join transit.batches b on b.id = l.batch
+		      where l.dead > 0 and `+batchInScope+` and @consumer in ('', l.consumer) and (l.batch, l.consumer) >= (@after_batch, @after_consumer)
+		      order by 1, 2) l,
+		lateral (select e.*, r.biz_id, r.amount, r.currency
+		         from transit.exceptions e,
+		         lateral (select * from transit.batch_records where (batch, position) = (e.batch, e.position) offset 0) r
+		         where (e.batch, e.consumer, e.status) = (l.batch, l.consumer, 3) and `+exceptionInScope+` and `+recordInScope+`
+		           and e.position > case when (l.batch, l.consumer) = (@after_batch, @after_consumer) then @after_position else -1 end
+		         order by e.position limit @size) d
+		order by l.batch, l.consumer, d.position limit @size`, planAfresh, scope.args(pgx.NamedArgs{
 		"after_batch": batch, "after_consumer": cursor[1], "after_position": int32(position & math.MaxInt32), "size": page.Size(),
 	}))
 	return schemas.ListOf(records, page, func(d schemas.DeadRecord) string { return d.Cursor }), err

@@ -37,8 +37,8 @@ func (s ProblemScope) args(more pgx.NamedArgs) pgx.NamedArgs {
 // ProblemGroups sums up unresolved problems by source and cause.
 func (s *Store) ProblemGroups(ctx context.Context, scope ProblemScope) ([]schemas.Group, error) {
 	return s.groups(ctx, `
-		select b.source_sys, trim(p.field || ' ' || p.reason), max(p.biz_id), p.currency, count(*), sum(p.amount)
-		`+problemsFrom+` where `+openProblems+` group by 1, 2, 4`, scope.args(nil))
+		select source_sys, trim(field || ' ' || reason), max(biz_id), currency, count(*), sum(amount)
+		from (select b.source_sys, p.* `+problemsFrom+` where `+openProblems+scope.sampled()+`) problems group by 1, 2, 4`, scope.args(nil))
 }
 
 // KeptRow is a stored problem, with what is needed to hand its row in again.

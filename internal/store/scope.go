@@ -18,6 +18,8 @@ type Scope struct {
 
 	// Arrived bounds the time of arrival.
 	Arrived Window
+	// Sample, unless it is 0, bounds the rows that a pool is summed up from.
+	Sample int
 }
 
 // ScopeOf resolves a selection's times, and refuses names that the configuration or the tables do not have.

@@ -27,7 +27,8 @@ func functions(zone *time.Location) template.FuncMap {
 		"words": words, "sentence": sentence, "tone": tone,
 		"link": link, "selecting": selecting, "batchPath": batchPath, "consumerPath": consumerPath, "within": within,
 		"progress": progress, "bridges": bridges, "payload": payloadLines, "compare": compare,
-		"list": func(items ...string) []string { return items },
+		"glanced": func() int64 { return schemas.MaxGlanced },
+		"list":    func(items ...string) []string { return items },
 	}
 }
 

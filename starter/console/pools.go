@@ -16,12 +16,29 @@ type poolPage[T any] struct {
 
 	Name      string
 	Selection schemas.Selection
-	Groups    []schemas.Group
+	Groups    schemas.PoolGlance
+}
+
+// sumsAll is set once the reader has asked to wait for the whole of a large pool.
+func (v *visit) sumsAll() bool { return v.param("sum") == "all" }
+
+func (v *visit) deadGroups(selection schemas.Selection) (schemas.PoolGlance, error) {
+	if v.sumsAll() {
+		return v.service.DeadGroups(v.ctx(), selection)
+	}
+	return v.service.GlanceAtDead(v.ctx(), selection)
+}
+
+func (v *visit) problemGroups(selection schemas.Selection, outcome schemas.Outcome) (schemas.PoolGlance, error) {
+	if v.sumsAll() {
+		return v.service.ProblemGroups(v.ctx(), selection, outcome)
+	}
+	return v.service.GlanceAtProblems(v.ctx(), selection, outcome)
 }
 
 func (v *visit) dead() error {
 	selection := v.selection()
-	groups, groupsErr := v.service.DeadGroups(v.ctx(), selection)
+	groups, groupsErr := v.deadGroups(selection)
 	records, recordsErr := v.service.DeadRecords(v.ctx(), selection, v.page())
 	if err := cmp.Or(groupsErr, recordsErr); err != nil {
 		return err
@@ -34,7 +51,7 @@ func (v *visit) conflicts() error { return v.problems("conflicts", "Conflicts", 
 
 func (v *visit) problems(name, title string, outcome schemas.Outcome) error {
 	selection := v.selection()
-	groups, groupsErr := v.service.ProblemGroups(v.ctx(), selection, outcome)
+	groups, groupsErr := v.problemGroups(selection, outcome)
 	rows, rowsErr := v.service.Problems(v.ctx(), selection, outcome, v.page())
 	if err := cmp.Or(groupsErr, rowsErr); err != nil {
 		return err
