@@ -41,7 +41,9 @@ func TestBadSettingsAreNamed(t *testing.T) {
 	t.Parallel()
 	for text, want := range map[string]string{
 		`timezone: Mars/Olympus`:                                      `timezone: "Mars/Olympus"`,
-		`consumer: {}`:                                                "consumer",
+		`consumer: {}`:                                                `line 4: unknown key "consumer"`,
+		`reconciliation: {schedule: TZ=UTC}`:                          "five fields with no zone",
+		`retention: {schedule: "CRON_TZ=UTC 0 3 * * *"}`:              "five fields with no zone",
 		`reconciliation: {schedule: daily}`:                           "reconciliation.schedule",
 		`consumers: {c: {}}`:                                          "consumers.c.http, postgres, mysql or pull: exactly one",
 		`consumers: {a/b: {pull: {}}}`:                                `the name "a/b"`,

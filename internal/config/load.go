@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 
 	"go.yaml.in/yaml/v4"
 )
@@ -31,7 +32,7 @@ func Parse(text []byte, dir string) (*Config, error) {
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	decoder.KnownFields(true)
 	if err := decoder.Decode(&cfg); err != nil && !errors.Is(err, io.EOF) {
-		return nil, err
+		return nil, inPlainWords(err)
 	}
 	if err := decoder.Decode(new(yaml.Node)); !errors.Is(err, io.EOF) {
 		return nil, errors.New(`holds more than one YAML document: remove the "---" between them`)
@@ -48,6 +49,23 @@ func Parse(text []byte, dir string) (*Config, error) {
 		}
 	}
 	return &cfg, cfg.prepare()
+}
+
+// unknownKey matches the decoder's message, whose Go type means nothing to the file's author.
+var unknownKey = regexp.MustCompile(`^field (.*) not found in type .*`)
+
+// inPlainWords gives each fault in a file a line of its own.
+func inPlainWords(err error) error {
+	faults, several := errors.AsType[*yaml.LoadErrors](err)
+	if !several {
+		return err
+	}
+	var errs []error
+	for _, fault := range faults.Errors {
+		message := unknownKey.ReplaceAllString(fault.Message, `unknown key "$1"`)
+		errs = append(errs, fmt.Errorf("line %d: %s", fault.Mark.Line, message))
+	}
+	return errors.Join(errs...)
 }
 
 // Restore rebuilds a configuration from the JSON that it was stored as.
