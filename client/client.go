@@ -96,10 +96,13 @@ func PathOf(segments ...string) string {
 // Call makes a request and decodes its answer.
 func Call[Answer any](ctx context.Context, c *Client, request Request) (answer Answer, err error) {
 	body, err := c.Fetch(ctx, request)
-	if err == nil {
-		err = json.Unmarshal(body, &answer)
+	if err != nil {
+		return answer, err
 	}
-	return answer, err
+	if err := json.Unmarshal(body, &answer); err != nil {
+		return answer, fmt.Errorf("the answer is not one that Transit gives, so the URL may be another server's: %w", err)
+	}
+	return answer, nil
 }
 
 // Fetch makes a request and returns its answer as it is.

@@ -12,6 +12,7 @@ import (
 	"syscall"
 
 	"github.com/transitdb/transit/client"
+	"github.com/transitdb/transit/internal/config"
 	"github.com/transitdb/transit/internal/store"
 )
 
@@ -58,6 +59,9 @@ func (a *app) client() (*client.Client, error) {
 	address, err := a.setting(URLSetting)
 	if err != nil {
 		return nil, err
+	}
+	if _, err := config.ParseHTTPURL(address); err != nil {
+		return nil, fmt.Errorf("%s %w", URLSetting, err)
 	}
 	token, err := a.setting(TokenSetting)
 	return client.New(address, token), err

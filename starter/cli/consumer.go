@@ -73,11 +73,17 @@ func (a *app) consumerSwitch(verb, short string) *cobra.Command {
 }
 
 func (a *app) consumerBackfill() *cobra.Command {
-	var request schemas.PoolRequest
+	var (
+		request schemas.PoolRequest
+		all     bool
+	)
 	cmd := &cobra.Command{
 		Use: "backfill NAME", Short: "Give a consumer the records that were accepted before it took them", Args: cobra.ExactArgs(1),
 		Example: "  transit consumer backfill risk --since 2025-01-01 --dry-run\n  transit consumer backfill risk --all",
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if !all && request.Since+request.BatchID+request.FromBatch == "" {
+				return usageError("say where to start, with --since, --batch, --from-batch or --all")
+			}
 			b, err := post[schemas.Backfill](cmd.Context(), a, client.PathOf("consumers", args[0], "backfill"), request)
 			return show(a, b, err, func(schemas.Backfill) {
 				a.linef("%s gets %s in %s  %s", b.Consumer, schemas.Plural(b.Count, "earlier record"), schemas.Plural(b.Batches, "batch"), b.Totals)
@@ -87,8 +93,7 @@ func (a *app) consumerBackfill() *cobra.Command {
 	}
 	rangeFlags(cmd, &request.Selection)
 	noteFlags(cmd, &request.Operator, &request.Reason)
-	cmd.Flags().Bool("all", false, "start from the beginning")
+	cmd.Flags().BoolVar(&all, "all", false, "start from the beginning")
 	cmd.Flags().BoolVar(&request.DryRun, "dry-run", false, "show counts and amounts, and change nothing")
-	cmd.MarkFlagsOneRequired("all", "since", "batch", "from-batch")
 	return cmd
 }

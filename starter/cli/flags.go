@@ -44,6 +44,23 @@ func noteFlags(cmd *cobra.Command, operator, reason *string) {
 	cmd.Flags().StringVar(operator, "operator", whoAmI(), "who, for the audit log")
 }
 
+// narrowingFlags each pick less than everything.
+var narrowingFlags = []string{"source", "batch", "from-batch", "to-batch", "since", "until", "cause", "biz-id", "consumer", "verifier"}
+
+// refuseEmptyFlags keeps an unset shell variable from widening an action to everything. Actions are the commands that take a reason.
+func refuseEmptyFlags(cmd *cobra.Command, _ []string) error {
+	flags := cmd.Flags()
+	if flags.Lookup("reason") == nil {
+		return nil
+	}
+	for _, name := range narrowingFlags {
+		if flags.Changed(name) && flags.Lookup(name).Value.String() == "" {
+			return usageError("--" + name + " is empty: give it a value, or leave it out")
+		}
+	}
+	return nil
+}
+
 func pageFlags(cmd *cobra.Command, page *schemas.Page) {
 	cmd.Flags().IntVar(&page.Limit, "limit", 50, "how many to list, up to 5000")
 	cmd.Flags().StringVar(&page.Cursor, "cursor", "", "go on from where an earlier listing ended")

@@ -72,13 +72,19 @@ func (a *app) resolveReject() *cobra.Command {
 }
 
 func (a *app) resolveConflict() *cobra.Command {
-	var request schemas.PoolRequest
+	var (
+		request schemas.PoolRequest
+		discard bool
+	)
 	cmd := &cobra.Command{
 		Use: "conflict", Short: "Discard conflicts, or admit one under a new key", Args: cobra.NoArgs,
 		Example: "  transit resolve conflict --biz-id A1 --discard --reason \"stale copy\"\n" +
 			"  transit resolve conflict --biz-id A1 --admit-as A1-refund --reason \"a refund that reused the number\"",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if !cmd.Flags().Changed("admit-as") {
+				if !discard {
+					return usageError("give --discard or --admit-as")
+				}
 				r, err := post[schemas.Resolution](cmd.Context(), a, client.PathOf("conflicts", "discard"), request)
 				return a.showResolution("Discarded", "conflict", r, err)
 			}
@@ -90,9 +96,8 @@ func (a *app) resolveConflict() *cobra.Command {
 		},
 	}
 	actionFlags(cmd, &request, false)
-	cmd.Flags().Bool("discard", false, "keep the stored record, and close these")
+	cmd.Flags().BoolVar(&discard, "discard", false, "keep the stored record, and close these")
 	cmd.Flags().StringVar(&request.As, "admit-as", "", "accept and deliver the row under this new `key`")
-	cmd.MarkFlagsOneRequired("discard", "admit-as")
 	cmd.MarkFlagsMutuallyExclusive("discard", "admit-as")
 	return cmd
 }
