@@ -46,8 +46,6 @@ type Intake struct {
 	queued *pgx.Batch
 }
 
-const foreignKeyViolation = "23503"
-
 // ErrKeysTaken means that another submission took one of the keys first. Trying again will find it.
 var ErrKeysTaken = errors.New("another submission took the same keys")
 
@@ -102,6 +100,7 @@ func (in *Intake) begin(ctx context.Context, today time.Time) (key configKey, er
 	sub := in.submission
 	var storedOn *time.Time
 	in.queued.Queue(`begin`)
+	in.queued.Queue(abandonAfter(abandonedAfter))
 	// Postgres would plan the statements that take arrays afresh each time, which costs a small commit more than running them.
 	in.queued.Queue(`select pg_advisory_xact_lock_shared(` + configurationLock + `), set_config('plan_cache_mode', 'force_generic_plan', true)`)
 	in.queued.Queue(`
@@ -137,6 +136,16 @@ func (in *Intake) begin(ctx context.Context, today time.Time) (key configKey, er
 	// Each commit to a rolling batch brings new rows, though they share one submission.
 	in.Repeat = in.Repeat && sub.OpenUntil.IsZero()
 	return key, nil
+}
+
+// AllowFor gives the transaction time to go through a large submission between two statements.
+func (in *Intake) AllowFor(ctx context.Context, rows int) error {
+	const rowsPerSecond = 5000 // A twentieth of the usual.
+	if rows < 2*rowsPerSecond {
+		return nil
+	}
+	_, err := in.conn.Exec(ctx, abandonAfter(abandonedAfter+time.Duration(rows/rowsPerSecond)*time.Second))
+	return err
 }
 
 // Batch is the key of the batch being submitted to.

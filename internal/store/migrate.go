@@ -23,6 +23,7 @@ func Migrate(ctx context.Context, url string) (int, error) {
 	if err != nil {
 		return 0, err
 	}
+	settings.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeExec // It prepares nothing, which suits a pooler.
 	// An open transaction on a connection of its own is a lock that also works through PgBouncer.
 	guard, err := pgx.ConnectConfig(ctx, settings.ConnConfig)
 	if err != nil {

@@ -10,30 +10,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"net"
-	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/transitdb/transit/internal/config"
 	"github.com/transitdb/transit/schemas"
 )
-
-// defaultConnections is the size of the pool unless the URL gives pool_max_conns.
-const defaultConnections = 16
-
-// Transit reads by key, from tables that can grow a thousandfold between two
-// runs of ANALYZE. A plan cached while one was small must not scan it whole.
-const sessionSettings = `
-	set enable_seqscan = off;
-	set jit = off;
-	set default_transaction_isolation = 'read committed'`
 
 // Store is the transit database. It is safe for concurrent use.
 type Store struct {
@@ -53,13 +40,8 @@ func Open(ctx context.Context, url string, options ...Option) (*Store, error) {
 	for _, option := range options {
 		option(settings)
 	}
-	settings.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
-		// pgx knows int4multirange, but not arrays of it.
-		types := conn.TypeMap()
-		element, _ := types.TypeForOID(pgtype.Int4multirangeOID)
-		types.RegisterType(&pgtype.Type{Name: "_int4multirange", OID: pgtype.Int4multirangeArrayOID, Codec: &pgtype.ArrayCodec{ElementType: element}})
-		_, err := conn.Exec(ctx, sessionSettings)
-		return err
+	if err := suitServer(ctx, settings); err != nil {
+		return nil, err
 	}
 	pool, err := pgxpool.NewWithConfig(ctx, settings)
 	if err != nil {
@@ -74,25 +56,6 @@ func Open(ctx context.Context, url string, options ...Option) (*Store, error) {
 	return s, nil
 }
 
-func poolSettings(url string) (*pgxpool.Config, error) {
-	plain, err := pgconn.ParseConfig(url)
-	if err != nil {
-		return nil, fmt.Errorf("database URL: %w", err)
-	}
-	settings, err := pgxpool.ParseConfig(url)
-	if err != nil {
-		return nil, fmt.Errorf("database URL: %w", err)
-	}
-	if _, given := plain.RuntimeParams["pool_max_conns"]; !given {
-		settings.MaxConns = defaultConnections
-	}
-	// pgx checks target_session_attrs only on connecting, so a demoted primary must be let go of.
-	settings.ConnConfig.OnPgError = func(_ *pgconn.PgConn, err *pgconn.PgError) bool {
-		return err.Code != readOnlyTransaction && err.SeverityUnlocalized != "FATAL"
-	}
-	return settings, nil
-}
-
 // Close waits for running statements, and disconnects.
 func (s *Store) Close() {
 	s.meter.stop()
@@ -105,39 +68,6 @@ func (s *Store) Connections() int { return int(s.pool.Stat().MaxConns()) }
 // Ping checks that Postgres answers.
 func (s *Store) Ping(ctx context.Context) error { return s.pool.Ping(ctx) }
 
-// The SQLSTATE codes that the store acts on.
-const (
-	uniqueViolation     = "23505"
-	readOnlyTransaction = "25006"
-	deadlockDetected    = "40P01"
-	undefinedTable      = "42P01"
-	invalidText         = "22021"
-	untranslatableText  = "22P05"
-)
-
-// unavailableClasses are a lost connection, a lack of resources, and a server that is stopping.
-var unavailableClasses = []string{"08", "53", "57"}
-
-func hasCode(err error, codes ...string) bool {
-	pgErr, ok := errors.AsType[*pgconn.PgError](err)
-	return ok && slices.Contains(codes, pgErr.Code)
-}
-
-// Classify turns an error of Postgres that the caller can act on into a refusal, and leaves the others.
-func Classify(err error) error {
-	pgErr, answered := errors.AsType[*pgconn.PgError](err)
-	_, unreachable := errors.AsType[*pgconn.ConnectError](err)
-	_, cutOff := errors.AsType[net.Error](err)
-	switch {
-	case hasCode(err, invalidText, untranslatableText):
-		return schemas.Refuse(schemas.Invalid, "text must be UTF-8, without NUL")
-	case unreachable, cutOff, errors.Is(err, io.ErrUnexpectedEOF), hasCode(err, readOnlyTransaction, deadlockDetected),
-		answered && slices.Contains(unavailableClasses, pgErr.Code[:2]):
-		return schemas.Refuse(schemas.Busy, "the transit database is not available: try again")
-	}
-	return err
-}
-
 // querier is a pool, a connection or a transaction.
 type querier interface {
 	Exec(ctx context.Context, sql string, args ...any) (pgconn.CommandTag, error)
@@ -146,13 +76,21 @@ type querier interface {
 	SendBatch(ctx context.Context, b *pgx.Batch) pgx.BatchResults
 }
 
+// abandonedAfter is how long a transaction may wait for a process that has frozen or vanished, while others wait for its locks.
+const abandonedAfter = 10 * time.Second
+
+func abandonAfter(silence time.Duration) string {
+	return fmt.Sprintf("set local idle_in_transaction_session_timeout = %d", silence.Milliseconds())
+}
+
 func (s *Store) inTx(ctx context.Context, work func(pgx.Tx) error) error {
-	return pgx.BeginFunc(ctx, s.pool, work)
+	return pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{BeginQuery: "begin; " + abandonAfter(abandonedAfter)}, work)
 }
 
 // inSnapshot runs reads that must agree with each other.
 func (s *Store) inSnapshot(ctx context.Context, work func(pgx.Tx) error) error {
-	return pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}, work)
+	begin := "begin isolation level repeatable read read only; " + abandonAfter(abandonedAfter)
+	return pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{BeginQuery: begin}, work)
 }
 
 // send runs statements in one round trip. Outside a transaction, they form one.

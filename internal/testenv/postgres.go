@@ -2,6 +2,7 @@ package testenv
 
 import (
 	"context"
+	"errors"
 	"net/url"
 	"os"
 	"testing"
@@ -30,7 +31,37 @@ var sharedPostgres = shared("postgres", func(dir string) (*localstack.Postgres, 
 })
 
 // Postgres returns the URL of a new, empty database, which is dropped when the test ends.
+// With TRANSIT_TEST_PGBOUNCER set, it leads through PgBouncer.
 func Postgres(t testing.TB) string {
+	t.Helper()
+	if os.Getenv("TRANSIT_TEST_PGBOUNCER") != "" {
+		return Pooled(t, newDatabase(t))
+	}
+	return newDatabase(t)
+}
+
+// Pooled returns the URL of a database behind a PgBouncer in transaction mode. It skips the test if that is not installed.
+func Pooled(t testing.TB, databaseURL string) string {
+	t.Helper()
+	pooler, err := localstack.StartPgBouncer(t.Context(), t.TempDir(), databaseURL)
+	if errors.Is(err, localstack.ErrNoPgBouncer) {
+		t.Skip(err)
+	}
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, pooler.Stop()) })
+	pooled, err := url.Parse(databaseURL)
+	require.NoError(t, err)
+	pooled.Host = pooler.Address
+	return pooled.String()
+}
+
+// PostgresProgram is the path of a program that suits the server's version, such as pg_dump.
+func PostgresProgram(t testing.TB, name string) string {
+	t.Helper()
+	return sharedPostgres(t).Program(name)
+}
+
+func newDatabase(t testing.TB) string {
 	t.Helper()
 	serverURL := sharedPostgres(t).URL
 	name := freshName()

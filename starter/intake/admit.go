@@ -72,6 +72,9 @@ func (a Admission) run(ctx context.Context, in *store.Intake, firstTry bool) ([]
 	if s.outdatedBy(in.Config, a.SourceSys) {
 		return nil, schemas.Refuse(schemas.Busy, "the configuration changed while the submission was being read: send it again")
 	}
+	if err := in.AllowFor(ctx, s.Len()); err != nil {
+		return nil, err
+	}
 	s.finish()
 	// Most files hold only new keys, and the unique index catches the rest. So a large one is looked
 	// up only after a sample, or a first try, has met a taken key, or when it may end without a write.
