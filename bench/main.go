@@ -37,6 +37,9 @@ func run() error {
 	flag.Float64Var(&options.Scale, "scale", 1, "multiply every size by this `factor`")
 	flag.IntVar(&options.Runs, "runs", 3, "the `number` of runs to take the median of")
 	flag.StringVar(&options.ProfileDir, "profile", "", "save CPU profiles of serve and worker in this `folder`")
+	workers := flag.String("river-workers", peer.RiverWorkers, "River's workers in each queue; with a `list` here or below, the fastest combination counts")
+	cooldowns := flag.String("river-cooldown", peer.RiverCooldown, "River's fetch cooldown, or a comma-separated `list`")
+	polls := flag.String("river-poll", peer.RiverPoll, "River's poll interval, or a comma-separated `list`")
 	flag.Parse()
 	if options.Scale <= 0 || options.Runs < 1 || flag.NArg() > 0 {
 		return errors.New("-scale and -runs must be above 0, and scenarios are named with -only")
@@ -47,6 +50,9 @@ func run() error {
 	}
 	chosen, err := scenario.Choose(*only)
 	if err != nil {
+		return err
+	}
+	if options.Rivers, err = peer.Rivers(*workers, *cooldowns, *polls); err != nil {
 		return err
 	}
 

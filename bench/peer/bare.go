@@ -14,16 +14,23 @@ import (
 // bareRequests is how many requests are in flight to one receiver while the next is read.
 const bareRequests = 4
 
-// Plain storage spares Postgres any attempt to compress a payload or to move it out of line.
-const bareTable = `
-	create table records (biz_id text not null, batch_id text not null, payload text not null);
-	alter table records alter payload set storage plain`
+const (
+	bareTable = "create table records (biz_id text not null, batch_id text not null, payload text not null)"
+	// Plain storage spares Postgres any attempt to compress a payload or to move it out of line. It needs a row to fit in a page.
+	bareInline    = "; alter table records alter payload set storage plain"
+	bareOutOfLine = "; alter table records alter payload set storage external"
+	pageBytes     = 8000
+)
 
 // Bare is the least that storing and then delivering can cost: COPY into
 // an unindexed table, and one scan per receiver. It keeps no track of anything.
 func Bare(batchSize int) Peer {
 	return func(ctx context.Context, db rig.Database, batches []workload.Batch, receivers rig.Receivers, timed Timed) error {
-		if _, err := db.Exec(ctx, bareTable); err != nil {
+		storage := bareInline
+		if len(batches[0].Body)/batches[0].Count > pageBytes {
+			storage = bareOutOfLine
+		}
+		if _, err := db.Exec(ctx, bareTable+storage); err != nil {
 			return err
 		}
 		return timed(func() error {
@@ -45,7 +52,7 @@ func Bare(batchSize int) Peer {
 
 func copyIn(ctx context.Context, db rig.Database, batch workload.Batch) error {
 	batchID, rows := []byte(batch.Ref().BatchID), make([][]any, 0, batch.Count)
-	for key, payload := range batch.Orders() {
+	for key, payload := range batch.Records() {
 		rows = append(rows, []any{key, batchID, payload})
 	}
 	_, err := db.CopyFrom(ctx, pgx.Identifier{"records"}, []string{"biz_id", "batch_id", "payload"}, pgx.CopyFromRows(rows))

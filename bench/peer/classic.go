@@ -82,7 +82,7 @@ func Classic(ctx context.Context, db rig.Database, batches []workload.Batch, rec
 
 func insertDeliveries(ctx context.Context, db rig.Database, batch workload.Batch, consumers []string) error {
 	var keys, payloads [][]byte
-	for key, payload := range batch.Orders() {
+	for key, payload := range batch.Records() {
 		keys, payloads = append(keys, key), append(payloads, payload)
 	}
 	_, err := db.Exec(ctx, classicInsert, keys, payloads, workload.Source, batch.Ref().BatchID, consumers)

@@ -11,6 +11,8 @@ import (
 	"io"
 	"net/http"
 
+	"github.com/riverqueue/river"
+
 	"github.com/transitdb/transit/bench/rig"
 	"github.com/transitdb/transit/bench/workload"
 )
@@ -18,12 +20,12 @@ import (
 // Timed runs the part of a peer's work that is on the clock.
 type Timed func(work func() error) error
 
-// Peer stores batches of orders in an empty database and delivers them to every receiver.
+// Peer stores batches in an empty database and delivers them to every receiver.
 // It prepares itself before it calls timed, and checks its own books afterwards.
 type Peer func(ctx context.Context, db rig.Database, batches []workload.Batch, receivers rig.Receivers, timed Timed) error
 
 // sender keeps a connection for each caller that a peer may have.
-var sender = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: riverWorkers, DisableCompression: true}}
+var sender = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: river.QueueNumWorkersMax, DisableCompression: true}}
 
 func post(ctx context.Context, url string, body []byte) error {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(body))

@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"os"
 	"slices"
-	"time"
 
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
@@ -17,15 +16,8 @@ import (
 	"github.com/transitdb/transit/bench/workload"
 )
 
-const (
-	// riverWorkers is the size of each receiver's queue. River fetches as many jobs as it has idle workers.
-	riverWorkers = 500
-	// The stock cooldown, 100 ms, would cap the rate. A shorter one than this only makes fetches smaller.
-	riverFetchCooldown = 10 * time.Millisecond
-	riverPollInterval  = 20 * time.Millisecond
-	// riverInsertJobs is how many jobs go in one statement.
-	riverInsertJobs = 3000
-)
+// riverInsertJobs is how many jobs go in one statement.
+const riverInsertJobs = 3000
 
 var riverLog = slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelError}))
 
@@ -44,12 +36,12 @@ func (d delivery) InsertOpts() river.InsertOpts {
 	return river.InsertOpts{Queue: d.Consumer, UniqueOpts: river.UniqueOpts{ByArgs: true}}
 }
 
-// River delivers each record to each receiver as a unique job that makes one request.
-func River(ctx context.Context, db rig.Database, batches []workload.Batch, receivers rig.Receivers, timed Timed) error {
+// Deliver is a Peer. Each record goes to each receiver as a unique job that makes one request.
+func (r River) Deliver(ctx context.Context, db rig.Database, batches []workload.Batch, receivers rig.Receivers, timed Timed) error {
 	if err := migrateRiver(ctx, db); err != nil {
 		return err
 	}
-	queue, err := river.NewClient(riverpgxv5.New(db.Pool), riverConfig(receivers))
+	queue, err := river.NewClient(riverpgxv5.New(db.Pool), r.config(receivers))
 	if err != nil {
 		return err
 	}
@@ -91,14 +83,14 @@ func migrateRiver(ctx context.Context, db rig.Database) error {
 	return err
 }
 
-func riverConfig(receivers rig.Receivers) *river.Config {
+func (r River) config(receivers rig.Receivers) *river.Config {
 	config := &river.Config{
-		FetchCooldown: riverFetchCooldown, FetchPollInterval: riverPollInterval,
+		FetchCooldown: r.Cooldown, FetchPollInterval: r.Poll,
 		Logger: riverLog, Queues: map[string]river.QueueConfig{}, Workers: river.NewWorkers(),
 	}
 	urls := map[string]string{}
 	for _, receiver := range receivers {
-		urls[receiver.Name], config.Queues[receiver.Name] = receiver.URL, river.QueueConfig{MaxWorkers: riverWorkers}
+		urls[receiver.Name], config.Queues[receiver.Name] = receiver.URL, river.QueueConfig{MaxWorkers: r.Workers}
 	}
 	river.AddWorker(config.Workers, river.WorkFunc(func(ctx context.Context, job *river.Job[delivery]) error {
 		return post(ctx, urls[job.Args.Consumer], appendRecord(nil, job.Args.BizID, job.Args.BatchID, job.Args.Payload))
@@ -108,7 +100,7 @@ func riverConfig(receivers rig.Receivers) *river.Config {
 
 func jobsOf(batch workload.Batch, receivers rig.Receivers) (jobs []river.InsertManyParams) {
 	batchID := batch.Ref().BatchID
-	for key, payload := range batch.Orders() {
+	for key, payload := range batch.Records() {
 		job := delivery{BizID: string(key), BatchID: batchID, Payload: string(payload)}
 		for _, receiver := range receivers {
 			job.Consumer = receiver.Name

@@ -50,8 +50,9 @@ type Goal struct {
 	IsRatio bool    `json:"is_ratio,omitzero"`
 	Value   float64 `json:"value"`
 	// From shows the figures that a ratio is made of.
-	From   string  `json:"from,omitempty"`
-	Bound  Bound   `json:"bound"`
+	From string `json:"from,omitempty"`
+	// Bound is empty for a value that is only reported.
+	Bound  Bound   `json:"bound,omitempty"`
 	Target float64 `json:"target"`
 	Met    bool    `json:"met"`
 }
@@ -68,7 +69,7 @@ const (
 
 // Holds reports whether a value meets a target.
 func (b Bound) Holds(value, target float64) bool {
-	return (b == AtLeast && value >= target) || (b == AtMost && value <= target) || (b == Under && value < target)
+	return b == "" || (b == AtLeast && value >= target) || (b == AtMost && value <= target) || (b == Under && value < target)
 }
 
 // Figure is one thing that was measured in each run.

@@ -14,11 +14,13 @@ func (f *File) PrintTable(out io.Writer, names []string) error {
 	fmt.Fprintln(table, "\nNAME\tMEASURED\tTARGET\tRESULT\tFROM")
 	for _, name := range names {
 		for _, goal := range f.Scenarios[name].Goals {
-			result := "MISSED"
-			if goal.Met {
+			target, result := fmt.Sprint(goal.Bound, " ", goal.Target), "MISSED"
+			if goal.Bound == "" {
+				target, result = "none", ""
+			} else if goal.Met {
 				result = "met"
 			}
-			fmt.Fprintf(table, "%s\t%s\t%s %v\t%s\t%s\n", goal.Name, Format(goal.Value), goal.Bound, goal.Target, result, goal.From)
+			fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", goal.Name, Format(goal.Value), target, result, goal.From)
 		}
 	}
 	return table.Flush()

@@ -19,7 +19,7 @@ var (
 	keyMark = []byte(`z_id":"`)
 	idMark  = []byte(`{"id":"`)
 
-	consumerNames = []string{"ledger", "points", "risk"}
+	consumerNames = []string{"ledger", "points", "risk", "tax", "stock", "search", "billing", "mail", "support", "forecast"}
 	bodies        = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 )
 
@@ -43,6 +43,8 @@ type Receiver struct {
 
 	refuseEvery atomic.Int64
 	refused     atomic.Int64
+	// fatal is whether a refusal rules out retries.
+	fatal atomic.Bool
 	// hang is write-locked while the receiver hangs.
 	hang sync.RWMutex
 }
@@ -50,7 +52,7 @@ type Receiver struct {
 // Receivers are the downstreams of one run.
 type Receivers []*Receiver
 
-// StartReceivers starts up to three receivers that expect the records of span.
+// StartReceivers starts up to ten receivers that expect the records of span.
 func StartReceivers(count int, span workload.Span) (receivers Receivers) {
 	for _, name := range consumerNames[:count] {
 		r := &Receiver{Name: name, span: span, started: time.Now(), arrivals: make([]atomic.Int64, span.Count)}
@@ -100,6 +102,12 @@ func (r *Receiver) ArrivalOf(serial int) time.Time {
 // RefuseOnce makes one record in every so many fail on its first attempt.
 func (r *Receiver) RefuseOnce(every int) { r.refuseEvery.Store(int64(every)) }
 
+// KillOnce is RefuseOnce with no retry: the records go straight to the dead pool, and are taken when replayed.
+func (r *Receiver) KillOnce(every int) {
+	r.fatal.Store(true)
+	r.RefuseOnce(every)
+}
+
 // Refused counts the records that were made to fail.
 func (r *Receiver) Refused() int { return int(r.refused.Load()) }
 
@@ -146,7 +154,7 @@ func (r *Receiver) Book(body []byte) (failures []string) {
 		state := r.state(serial)
 		if refuseEvery > 0 && serial%refuseEvery == 0 && state.CompareAndSwap(notSeen, refusedOnce) {
 			id, _, _ := bytes.Cut(before[bytes.LastIndex(before, idMark)+len(idMark):], []byte(`"`))
-			failures = append(failures, fmt.Sprintf(`{"id":%q,"error":"try again"}`, id))
+			failures = append(failures, fmt.Sprintf(`{"id":%q,"error":"not this time","retry":%t}`, id, !r.fatal.Load()))
 			r.refused.Add(1)
 		} else if was := state.Load(); was <= notSeen {
 			state.CompareAndSwap(was, now)

@@ -25,9 +25,6 @@ var PostgresSettings = map[string]string{
 	"checkpoint_timeout": "1h",
 }
 
-// poolSize is how many connections a peer may use.
-const poolSize = "32"
-
 // Rig is a running Postgres, and a folder for everything else.
 type Rig struct {
 	// CLI is for the commands that need no server.
@@ -95,19 +92,6 @@ func (r *Rig) PostgresVersion(ctx context.Context) (version string, err error) {
 	return version, err
 }
 
-// Database is a database of the rig's Postgres.
-type Database struct {
-	*pgxpool.Pool
-
-	URL string
-}
-
-// Connect opens a pool of the size that peers are given.
-func Connect(ctx context.Context, databaseURL string) (Database, error) {
-	pool, err := pgxpool.New(ctx, databaseURL+"&pool_max_conns="+poolSize)
-	return Database{pool, databaseURL}, err
-}
-
 // WithDatabase runs work on a fresh database, and drops it.
 func (r *Rig) WithDatabase(ctx context.Context, work func(Database) error) (err error) {
 	r.databases++
@@ -131,25 +115,4 @@ func (r *Rig) WithDatabase(ctx context.Context, work func(Database) error) (err 
 	}
 	defer db.Close()
 	return work(db)
-}
-
-// Number runs a query that gives one number.
-func (db Database) Number(ctx context.Context, query string) (number int, err error) {
-	err = db.QueryRow(ctx, query).Scan(&number)
-	return number, err
-}
-
-// Expect fails unless a query gives the number wanted.
-func (db Database) Expect(ctx context.Context, query string, want int) error {
-	got, err := db.Number(ctx, query)
-	if err == nil && got != want {
-		err = fmt.Errorf("%q gave %d, not %d", query, got, want)
-	}
-	return err
-}
-
-// Settle does at once what autovacuum would do after a load, so that it does not happen during a timed run.
-func (db Database) Settle(ctx context.Context) error {
-	_, err := db.Exec(ctx, "vacuum analyze")
-	return err
 }

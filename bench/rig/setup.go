@@ -8,6 +8,9 @@ import (
 	"time"
 )
 
+// ConfigurationFile is in the folder that commands run in.
+const ConfigurationFile = "transit.yaml"
+
 //go:embed transit.yaml.tmpl
 var configurationText string
 
@@ -15,23 +18,24 @@ var configuration = template.Must(template.New("transit.yaml").Parse(configurati
 
 // Setup is what differs between deployments. Every other setting is Transit's default.
 type Setup struct {
-	// Consumers is empty when only intake is measured. No worker runs then.
+	// Consumers is empty when only intake is measured. No worker runs then, unless Worker is set.
 	Consumers []Consumer
+	Worker    bool
 	// ExtraWorkers run beside the first.
 	ExtraWorkers int
 	// SealAfter is how long a rolling batch stays open.
 	SealAfter time.Duration
 	// ArchiveFolder, if set, is where retention writes.
 	ArchiveFolder string
-	// StoreOnly keeps the schemas as they are when there is no consumer.
-	StoreOnly bool
+	// AlertURL, if set, is the webhook of the alert channel "ops".
+	AlertURL string
 	// OutboxTable, if set, is relayed from.
 	OutboxTable string
 	// OtherDatabase holds the outbox, or a Postgres consumer's table.
 	OtherDatabase Database
 }
 
-// Consumer takes every record: by POST to URL, unless Pull or Table is set.
+// Consumer takes records by POST to URL, unless Pull or Table is set.
 type Consumer struct {
 	Name      string
 	URL       string
@@ -39,6 +43,8 @@ type Consumer struct {
 	Pull      bool
 	Table     string
 
+	// Event, if set, is the only event type taken.
+	Event   string
 	OrderBy string
 	Rate    int
 	// Retry, if set, is the only wait in the ladder.

@@ -125,6 +125,15 @@ func (t *Transit) Follow(ctx context.Context, batches []workload.Batch, receiver
 	return nil
 }
 
+// AwaitFinished returns once no batch that is named after its span is running.
+func (t *Transit) AwaitFinished(ctx context.Context) error {
+	const interval = 20 * time.Millisecond
+	return Poll(ctx, interval, func() (bool, error) {
+		running, err := t.Database.Number(ctx, "select count(*) from transit.batches where state = 'running' and batch_id ~ '^B[0-9]+$'")
+		return running == 0, err
+	})
+}
+
 // ExpectStored fails unless the transit table has exactly count records.
 func (t *Transit) ExpectStored(ctx context.Context, count int) error {
 	return t.Database.Expect(ctx, "select count(*) from transit.records", count)

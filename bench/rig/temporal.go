@@ -33,34 +33,6 @@ func (t *Transit) probeWorkers(count int) func(context.Context) error {
 	}
 }
 
-// HistoryEvents waits for a batch's workflow to end, and counts its events over all the runs that it continued as.
-func (t *Transit) HistoryEvents(ctx context.Context, batch schemas.BatchRef) (events int, err error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	temporal, err := t.dialTemporal(ctx)
-	if err != nil {
-		return 0, err
-	}
-	defer temporal.Close()
-	if err := temporal.GetWorkflow(ctx, batch.WorkflowID(), "").Get(ctx, nil); err != nil {
-		return 0, fmt.Errorf("wait for %s: %w", batch.WorkflowID(), err)
-	}
-
-	for run, more := "", true; more; more = run != "" {
-		history := temporal.GetWorkflowHistory(ctx, batch.WorkflowID(), run, false, enumspb.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT)
-		for ; history.HasNext(); events++ {
-			event, err := history.Next()
-			if err != nil {
-				return 0, fmt.Errorf("read the history of %s: %w", batch.WorkflowID(), err)
-			}
-			if started := event.GetWorkflowExecutionStartedEventAttributes(); started != nil {
-				run = started.GetContinuedExecutionRunId()
-			}
-		}
-	}
-	return events, nil
-}
-
 // Patrol runs one patrol, and returns how long its inspection took.
 func (t *Transit) Patrol(ctx context.Context) (time.Duration, error) {
 	temporal, err := t.dialTemporal(ctx)

@@ -24,14 +24,15 @@ type Transit struct {
 	CLI
 
 	Client   *client.Client
+	Token    string
 	Database Database
 	// Profilers says where each process serves net/http/pprof.
 	Profilers map[string]netip.AddrPort
 
-	url, token string
-	setup      Setup
-	temporal   *localstack.Temporal
-	processes  []*process.Process
+	url       string
+	setup     Setup
+	temporal  *localstack.Temporal
+	processes []*process.Process
 }
 
 // WithTransit runs work against a deployment on a fresh database.
@@ -71,11 +72,14 @@ func (t *Transit) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	t.url, t.token = baseURL, token
+	t.url, t.Token = baseURL, token
 	t.env, t.Client = append(t.env, "TRANSIT_TOKEN="+token), client.New(baseURL, token)
 
-	if err := t.launch(ctx, Probe(t.Client), "serve", "serve", "--listen", address.String()); err != nil || len(t.setup.Consumers) == 0 {
+	if err := t.launch(ctx, Probe(t.Client), "serve", "serve", "--listen", address.String()); err != nil {
 		return err
+	}
+	if len(t.setup.Consumers) == 0 && !t.setup.Worker {
+		return nil
 	}
 	err = t.launch(ctx, t.probeWorkers(1), "worker", "worker")
 	for n := 2; n <= 1+t.setup.ExtraWorkers && err == nil; n++ {
@@ -101,17 +105,24 @@ func (t *Transit) environment(baseURL string) []string {
 
 // install prepares the database as an operator would, and returns a token.
 func (t *Transit) install(ctx context.Context) (string, error) {
-	path := filepath.Join(t.dir, "transit.yaml")
-	if err := t.setup.write(path); err != nil {
-		return "", fmt.Errorf("write the configuration: %w", err)
+	if _, err := t.Command(ctx, "migrate"); err != nil {
+		return "", err
 	}
-	for _, args := range [][]string{{"migrate"}, {"apply", path}} {
-		if _, err := t.Command(ctx, args...); err != nil {
-			return "", err
-		}
+	if err := t.Apply(ctx, t.setup); err != nil {
+		return "", err
 	}
 	token, err := t.Command(ctx, "token", "create", "bench-"+filepath.Base(t.dir), "--role", "operator")
 	return string(bytes.TrimSpace(token)), err
+}
+
+// Apply changes the configuration, which it leaves in ConfigurationFile.
+func (t *Transit) Apply(ctx context.Context, setup Setup) error {
+	if err := setup.write(t.Path(ConfigurationFile)); err != nil {
+		return fmt.Errorf("write the configuration: %w", err)
+	}
+	t.setup = setup
+	_, err := t.Command(ctx, "apply", ConfigurationFile)
+	return err
 }
 
 // launch leaves the stop signal at SIGKILL: by then all work has been checked, or has failed.
@@ -131,7 +142,7 @@ func (t *Transit) launch(ctx context.Context, probe func(context.Context) error,
 	return err
 }
 
-func (t *Transit) logPath(name string) string { return filepath.Join(t.dir, name+".log") }
+func (t *Transit) logPath(name string) string { return t.Path(name + ".log") }
 
 // logTails goes into errors, because the logs are gone by the time that one is read.
 func (t *Transit) logTails() string {

@@ -31,6 +31,19 @@ func within(name string, times float64, quotients ...quotient) goal {
 	return goal{ratioName: name, quotients: quotients, bound: results.AtMost, target: times}
 }
 
+// compared reports one side's rate over another's, with no target.
+func compared(name, side, other string) goal {
+	return goal{ratioName: name, quotients: []quotient{{side + rateFigure, other + rateFigure}}}
+}
+
+// reported puts figures in the table, with no target.
+func reported(figures ...string) (goals []goal) {
+	for _, figure := range figures {
+		goals = append(goals, goal{figure: figure})
+	}
+	return goals
+}
+
 func limit(figure string, bound results.Bound, target float64) goal {
 	return goal{figure: figure, bound: bound, target: target}
 }

@@ -15,7 +15,7 @@ var intakeOnly = rig.Setup{}
 
 func duplicatesVsNew(ctx context.Context, t *trial) error {
 	batches := t.orders(usualRecords)
-	t.describe("intake only: %s submitted again to the same batches (and, for reference, to others), against the first time", ordersInWords(batches))
+	t.describe("intake only: %s submitted again to the same batches (and, for reference, to others), against the first time", inWords(batches))
 	passes := []struct {
 		side, batchSuffix string
 		outcome           schemas.Outcome

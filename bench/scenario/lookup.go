@@ -15,13 +15,8 @@ import (
 	"github.com/transitdb/transit/schemas"
 )
 
-const (
-	manyRecords = 10_000_000
-	// loadedAtOnce is how many batches of the load are in memory.
-	loadedAtOnce = 50
-	// lookupsPerRun is how often each lookup is timed, on another record each time.
-	lookupsPerRun = 50
-)
+// lookupsPerRun is how often each lookup is timed, on another record each time.
+const lookupsPerRun = 50
 
 // lookup asks about a record or its batch, and fails unless it is found.
 type lookup func(ctx context.Context, transit *rig.Transit, batch workload.Span, serial int) error
@@ -52,57 +47,29 @@ func lookupQuotients() (quotients []quotient) {
 func lookupAtScale(ctx context.Context, t *trial) error {
 	many, few := t.span(manyRecords), t.span(usualBatch)
 	t.describe("trace and status (by HTTP and CLI), the patrol and the console's pages, with %d delivered records of 300 bytes and random keys "+
-		"and %d batches (copies with no records make up the number) against %d and %d; "+
-		"then %d records of 2 kB to three batched HTTP consumers on the full database against an empty one", many.Count, t.scaled(manyBatches), few.Count, fewBatches, t.scaled(usualRecords))
+		"and %d batches (copies with no records make up the number) against %d and %d", many.Count, t.scaled(manyBatches), few.Count, fewBatches)
 	return t.withLoaded(ctx, many, func(full rig.Database) error {
-		err := t.withLoaded(ctx, few, func(small rig.Database) error {
+		return t.withLoaded(ctx, few, func(small rig.Database) error {
 			return t.interleave(ctx, t.lookingUp("many", full, many, t.scaled(manyBatches)), t.lookingUp("few", small, few, fewBatches))
 		})
-		if err != nil {
-			return err
-		}
-		return t.interleave(ctx, t.pushingAfter(many, "full", &full), t.pushingAfter(many, "empty", nil))
 	})
-}
-
-// pushingAfter takes new keys for each run, since the full database keeps those of the run before.
-func (t *trial) pushingAfter(stored workload.Span, name string, db *rig.Database) side {
-	return func(ctx context.Context) error {
-		span := t.span(usualRecords)
-		span.First = stored.End() + t.run*span.Count
-		return t.pushing(push{name: name, batches: workload.Orders.Batches(span, t.scaled(usualBatch)), consumers: usualConsumers, database: db})(ctx)
-	}
 }
 
 // withLoaded runs work on a database whose records went through the API, to one consumer.
 func (t *trial) withLoaded(ctx context.Context, span workload.Span, work func(rig.Database) error) error {
-	size := t.scaled(usualBatch)
 	return t.WithDatabase(ctx, func(db rig.Database) error {
-		err := t.withOneConsumer(ctx, db, span, func(transit *rig.Transit, receivers rig.Receivers) error {
-			for _, part := range span.Split(loadedAtOnce * size) {
-				if err := transit.Deliver(ctx, workload.PaymentsJSONL.Batches(part, size), receivers); err != nil {
-					return err
-				}
-				fmt.Fprintf(t.Progress, "  loaded %d of %d\n", part.End(), span.Count)
-			}
-			return transit.ExpectStored(ctx, span.Count)
-		})
+		err := t.withOneConsumer(ctx, db, func(transit *rig.Transit) error { return t.fill(ctx, transit, span, t.scaled(usualBatch)) })
 		if err != nil {
-			return err
-		}
-		if err := db.Settle(ctx); err != nil {
 			return err
 		}
 		return work(db)
 	})
 }
 
-func (t *trial) withOneConsumer(ctx context.Context, db rig.Database, span workload.Span, work func(*rig.Transit, rig.Receivers) error) error {
-	receivers := rig.StartReceivers(1, span)
+func (t *trial) withOneConsumer(ctx context.Context, db rig.Database, work func(*rig.Transit) error) error {
+	receivers := rig.StartReceivers(1, workload.Span{})
 	defer receivers.Close()
-	return t.WithTransitOn(ctx, db, rig.Setup{Consumers: receivers.Consumers(usualRequest)}, func(transit *rig.Transit) error {
-		return work(transit, receivers)
-	})
+	return t.WithTransitOn(ctx, db, rig.Setup{Consumers: receivers.Consumers(usualRequest)}, work)
 }
 
 func (t *trial) lookingUp(name string, db rig.Database, span workload.Span, batchCount int) side {
@@ -114,7 +81,7 @@ func (t *trial) lookingUp(name string, db rig.Database, span workload.Span, batc
 			return err
 		}
 		batches := span.Split(t.scaled(usualBatch))
-		return t.withOneConsumer(ctx, db, workload.Span{}, func(transit *rig.Transit, _ rig.Receivers) error {
+		return t.withOneConsumer(ctx, db, func(transit *rig.Transit) error {
 			return t.timed(ctx, name, transit, 0, func() error {
 				return errors.Join(t.timeLookups(ctx, name, transit, batches), t.timeUpkeep(ctx, name, transit, batches[0]))
 			})

@@ -25,9 +25,7 @@ func million(ctx context.Context, t *trial) error {
 }
 
 func (t *trial) deliverFile(ctx context.Context, path string, span workload.Span) error {
-	receivers := rig.StartReceivers(usualConsumers, span)
-	defer receivers.Close()
-	return t.WithTransit(ctx, rig.Setup{Consumers: receivers.Consumers(usualRequest)}, func(transit *rig.Transit) error {
+	return t.withUsualConsumers(ctx, span, func(transit *rig.Transit, receivers rig.Receivers) error {
 		err := t.timed(ctx, "transit", transit, span.Count, func() error {
 			if err := submitFile(ctx, transit, path, span, "--wait"); err != nil {
 				return err
@@ -37,11 +35,18 @@ func (t *trial) deliverFile(ctx context.Context, path string, span workload.Span
 		if err != nil {
 			return err
 		}
-		events, err := transit.HistoryEvents(ctx, span.Ref())
-		if err == nil {
-			t.say("history", t.note("history.events", float64(events))+" events")
+		histories, err := transit.Histories(ctx, span)
+		if err != nil {
+			return err
 		}
-		return err
+		events := 0
+		for _, history := range histories {
+			if history.WorkflowID == span.Ref().WorkflowID() {
+				events += len(history.Events)
+			}
+		}
+		t.say("history", t.note("history.events", float64(events))+" events")
+		return nil
 	})
 }
 

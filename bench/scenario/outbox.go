@@ -20,7 +20,7 @@ const (
 func outboxVsPush(ctx context.Context, t *trial) error {
 	batches := t.orders(usualRecords)
 	t.describe("%s to one batched HTTP consumer, against the same records waiting in a Postgres outbox, sealed every %s",
-		ordersInWords(batches), outboxSealAfter)
+		inWords(batches), outboxSealAfter)
 	return t.interleave(ctx, t.plainPush(batches), func(ctx context.Context) error {
 		return t.WithDatabase(ctx, func(upstream rig.Database) error {
 			if err := t.fillOutbox(ctx, upstream, batches); err != nil {
@@ -37,7 +37,7 @@ func (t *trial) fillOutbox(ctx context.Context, upstream rig.Database, batches [
 	}
 	for _, batch := range batches {
 		var rows [][]any
-		for key, payload := range batch.Orders() {
+		for key, payload := range batch.Records() {
 			rows = append(rows, []any{key, workload.OrderEvent, payload})
 		}
 		if _, err := upstream.CopyFrom(ctx, pgx.Identifier{outboxTable}, []string{"biz_id", "event_type", "payload"}, pgx.CopyFromRows(rows)); err != nil {

@@ -27,7 +27,7 @@ func (t *trial) plainPush(batches []workload.Batch) side {
 
 func pullVsPush(ctx context.Context, t *trial) error {
 	batches := t.orders(usualRecords)
-	t.describe("%s to one consumer with %d callers that claim %d at a time, against batched push", ordersInWords(batches), pullers, usualRequest)
+	t.describe("%s to one consumer with %d callers that claim %d at a time, against batched push", inWords(batches), pullers, usualRequest)
 	span := workload.SpanOf(batches)
 	return t.interleave(ctx, t.plainPush(batches), func(ctx context.Context) error {
 		receivers := rig.StartReceivers(1, span)

@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/transitdb/transit/bench/rig"
 	"github.com/transitdb/transit/bench/workload"
@@ -36,6 +37,15 @@ func (t *trial) orders(records int) []workload.Batch {
 	return workload.Orders.Batches(t.span(records), t.scaled(usualBatch))
 }
 
+// payments does the same with 300-byte records.
+func (t *trial) payments(records int) []workload.Batch {
+	return workload.PaymentsJSONL.Batches(t.span(records), t.scaled(usualBatch))
+}
+
+func inWords(batches []workload.Batch) string {
+	return fmt.Sprintf("%d records of %s in batches of %d", workload.SpanOf(batches).Count, batches[0].RecordSize, batches[0].Count)
+}
+
 func (t *trial) pushing(p push) side {
 	return func(ctx context.Context) error {
 		span := workload.SpanOf(p.batches)
@@ -57,4 +67,11 @@ func (t *trial) pushing(p push) side {
 		}
 		return t.WithTransit(ctx, setup, work)
 	}
+}
+
+// withUsualConsumers runs work against a fresh deployment whose receivers expect the records of span.
+func (t *trial) withUsualConsumers(ctx context.Context, span workload.Span, work func(*rig.Transit, rig.Receivers) error) error {
+	receivers := rig.StartReceivers(usualConsumers, span)
+	defer receivers.Close()
+	return t.WithTransit(ctx, rig.Setup{Consumers: receivers.Consumers(usualRequest)}, func(transit *rig.Transit) error { return work(transit, receivers) })
 }

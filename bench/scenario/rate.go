@@ -20,7 +20,7 @@ func rateLimit(ctx context.Context, t *trial) error {
 	// There are batches enough that Temporal is all but sure to give each worker some.
 	batches := workload.Orders.Batches(t.span(60_000), t.scaled(2500))
 	span := workload.SpanOf(batches)
-	t.describe("%s from %d workers to one HTTP consumer with a rate of %d, one in a request", ordersInWords(batches), limitedWorkers, limitPerSecond)
+	t.describe("%s from %d workers to one HTTP consumer with a rate of %d, one in a request", inWords(batches), limitedWorkers, limitPerSecond)
 	return t.interleave(ctx, func(ctx context.Context) error {
 		receivers := rig.StartReceivers(1, span)
 		defer receivers.Close()

@@ -15,8 +15,6 @@ import (
 	"github.com/transitdb/transit/schemas"
 )
 
-var warehouse = rig.Consumer{Name: "warehouse", Table: "payments"}
-
 // The join reads tables that hold nothing but what it compares, and has the memory to hash them in one pass.
 const (
 	joinTables = `
@@ -31,26 +29,21 @@ const (
 func reconcileVsJoin(ctx context.Context, t *trial) error {
 	span := t.span(largeBatch)
 	t.describe("`transit reconcile` on %d records of 300 bytes in a Postgres consumer, against a full join of their keys and amounts in one database", span.Count)
-	return t.WithDatabase(ctx, func(downstream rig.Database) error {
-		return t.WithTransit(ctx, rig.Setup{Consumers: []rig.Consumer{warehouse}, OtherDatabase: downstream}, func(transit *rig.Transit) error {
-			if err := t.fillWarehouse(ctx, transit, downstream, span); err != nil {
-				return err
-			}
-			reconciling := func(ctx context.Context) error {
-				return t.timed(ctx, "reconcile", transit, span.Count, func() error { return reconcile(ctx, transit, span) })
-			}
-			joining := func(ctx context.Context) error {
-				return t.timed(ctx, "join", nil, span.Count, func() error { return join(ctx, downstream, span) })
-			}
-			return t.interleave(ctx, reconciling, joining)
-		})
+	return t.withWarehouse(ctx, func(transit *rig.Transit, downstream rig.Database) error {
+		if err := t.fillWarehouse(ctx, transit, downstream, span); err != nil {
+			return err
+		}
+		reconciling := func(ctx context.Context) error {
+			return t.timed(ctx, "reconcile", transit, span.Count, func() error { return reconcile(ctx, transit, span) })
+		}
+		joining := func(ctx context.Context) error {
+			return t.timed(ctx, "join", nil, span.Count, func() error { return join(ctx, downstream, span) })
+		}
+		return t.interleave(ctx, reconciling, joining)
 	})
 }
 
 func (t *trial) fillWarehouse(ctx context.Context, transit *rig.Transit, downstream rig.Database, span workload.Span) error {
-	if err := transit.CreateTable(ctx, downstream, "consumer", "ddl", warehouse.Name); err != nil {
-		return err
-	}
 	err := t.WithFolder(func(dir string) error {
 		path := filepath.Join(dir, "payments.jsonl")
 		if err := workload.PaymentsJSONL.WriteFile(path, span); err != nil {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/transitdb/transit/bench/measure"
+	"github.com/transitdb/transit/bench/peer"
 	"github.com/transitdb/transit/bench/results"
 	"github.com/transitdb/transit/bench/rig"
 )
@@ -26,6 +27,15 @@ var all = []Scenario{
 	{"held_snapshot_vs_free", heldSnapshotVsFree, []goal{faster("held_snapshot_vs_free", "held", "free", 0.9)}},
 	{"duplicates_vs_new", duplicatesVsNew, []goal{faster("duplicates_vs_new", "duplicates", "new", 1.5)}},
 	{"stored_vs_payload", storedVsPayload, []goal{within("stored_vs_payload", 1.5, quotient{"stored.bytes_per_record", "payload.bytes_per_record"})}},
+	{"full_vs_empty", fullVsEmpty, []goal{faster("full_vs_empty", "full", "empty", 0.8)}},
+	{"temporal_actions", temporalActions, []goal{limit("actions.per_million_records", results.Under, 2000)}},
+	{"small_records_vs_bare", smallRecordsVsBare, []goal{compared("small_records_vs_bare", "transit", "bare")}},
+	{"large_records_vs_bare", largeRecordsVsBare, []goal{compared("large_records_vs_bare", "transit", "bare")}},
+	{"ten_consumers_vs_bare", tenConsumersVsBare, []goal{compared("ten_consumers_vs_bare", "transit", "bare")}},
+	{"postgres_vs_copy", postgresVsCopy, []goal{compared("postgres_vs_copy", "consumer", "copy")}},
+	{"replay_dead", replayDead, reported("replay_command.seconds", "replay.seconds", "replay.records_per_second")},
+	{"submit_wait", submitWait, reported("submit.p50_ms", "submit_wait.p50_ms", "submit_wait.p99_ms")},
+	{"idle", idle, reported(idleFigure+"serve", idleFigure+"worker", idleFigure+"postgres", idleFigure+"temporal")},
 	{"csv_vs_jsonl", csvVsJSONL, []goal{faster("csv_vs_jsonl", "csv", "jsonl", 0.8)}},
 	{"intake_vs_river", intakeVsRiver, []goal{faster("intake_vs_river", "transit", "river", 2)}},
 	{"single_latency", singleLatency, []goal{limit("acknowledgement.p99_ms", results.AtMost, 5), limit("delivery.p99_ms", results.AtMost, 250)}},
@@ -47,7 +57,7 @@ var all = []Scenario{
 	}},
 	{"lookup_at_scale", lookupAtScale, []goal{
 		within("lookup_at_scale", 2, lookupQuotients()...), within("patrol_at_scale", 2, quotient{"many.patrol.p50_ms", "few.patrol.p50_ms"}),
-		within("console_at_scale", 2, consoleQuotients()...), faster("full_vs_empty", "full", "empty", 0.8),
+		within("console_at_scale", 2, consoleQuotients()...),
 	}},
 }
 
@@ -65,7 +75,9 @@ type Options struct {
 	Runs  int
 	// ProfileDir, if set, receives a CPU profile of serve and of worker for each timed run.
 	ProfileDir string
-	Progress   io.Writer
+	// Rivers are the settings that River is tried with.
+	Rivers   []peer.River
+	Progress io.Writer
 }
 
 // Choose picks scenarios by a comma-separated list of their names, or of their ratios' names. An empty list picks all.

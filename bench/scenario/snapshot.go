@@ -15,15 +15,13 @@ import (
 const sustainedRounds = 100
 
 func heldSnapshotVsFree(ctx context.Context, t *trial) error {
-	round := workload.PaymentsJSONL.Batches(t.span(usualRecords), t.scaled(usualBatch))
+	round := t.payments(usualRecords)
 	length := time.Duration(t.scaled(120)) * time.Second
-	t.describe("%d records of 300 bytes in batches of %d to three batched HTTP consumers, again and again with new keys for %s, "+
-		"while another transaction holds a snapshot, against none", workload.SpanOf(round).Count, round[0].Count, length)
+	t.describe("%s to three batched HTTP consumers, again and again with new keys for %s, "+
+		"while another transaction holds a snapshot, against none", inWords(round), length)
 	sustain := func(name string, around func(context.Context, rig.Database, func() error) error) side {
 		return func(ctx context.Context) error {
-			receivers := rig.StartReceivers(usualConsumers, workload.Span{Count: sustainedRounds * workload.SpanOf(round).Count})
-			defer receivers.Close()
-			return t.WithTransit(ctx, rig.Setup{Consumers: receivers.Consumers(usualRequest)}, func(transit *rig.Transit) error {
+			return t.withUsualConsumers(ctx, workload.Span{Count: sustainedRounds * workload.SpanOf(round).Count}, func(transit *rig.Transit, receivers rig.Receivers) error {
 				return around(ctx, transit.Database, func() error {
 					return t.timed(ctx, name, transit, 0, func() error { return t.deliverFor(ctx, name, length, transit, round, receivers) })
 				})

@@ -65,7 +65,7 @@ func (t *trial) timeUpkeep(ctx context.Context, side string, transit *rig.Transi
 	}
 	t.noteLatencies(side+".patrol", patrols)
 
-	read, err := transit.SignIn(ctx)
+	browser, err := transit.SignIn(ctx)
 	if err != nil {
 		return err
 	}
@@ -74,7 +74,7 @@ func (t *trial) timeUpkeep(ctx context.Context, side string, transit *rig.Transi
 		visits := make([]time.Duration, visitsPerRun)
 		for i := range visits {
 			began := time.Now()
-			if err := read(pages[page]); err != nil {
+			if _, err := browser.Get(ctx, pages[page]); err != nil {
 				return err
 			}
 			visits[i] = time.Since(began)
@@ -82,53 +82,4 @@ func (t *trial) timeUpkeep(ctx context.Context, side string, transit *rig.Transi
 		t.noteLatencies(side+".page_"+page, visits)
 	}
 	return nil
-}
-
-// ageBatches moves every batch to a partition that is past retention.
-const ageBatches = `
-	select transit.open_day(stored_on - 9) from transit.batches;
-	update transit.records set stored_on = stored_on - 9, received_at = received_at - interval '9 days';
-	update transit.batches set stored_on = stored_on - 9, created_at = created_at - interval '9 days'`
-
-func archiveVsIntake(ctx context.Context, t *trial) error {
-	batches := t.orders(usualRecords)
-	span := workload.SpanOf(batches)
-	t.describe("%s archived to a folder, read back, checked and dropped, against their intake alone", ordersInWords(batches))
-	return t.interleave(ctx, func(ctx context.Context) error {
-		return t.WithFolder(func(folder string) error {
-			return t.WithDatabase(ctx, func(db rig.Database) error {
-				err := t.WithTransitOn(ctx, db, intakeOnly, func(transit *rig.Transit) error { return t.timeIntake(ctx, "intake", transit, batches, transit.Submit) })
-				if err != nil {
-					return err
-				}
-				return t.archiveAll(ctx, db, folder, span)
-			})
-		})
-	})
-}
-
-func (t *trial) archiveAll(ctx context.Context, db rig.Database, folder string, span workload.Span) error {
-	// A consumer starts the worker. It is owed nothing, since it came after the records, which are only stored.
-	idle := rig.StartReceivers(1, workload.Span{})
-	defer idle.Close()
-	return t.WithTransitOn(ctx, db, rig.Setup{Consumers: idle.Consumers(usualRequest), ArchiveFolder: folder, StoreOnly: true}, func(transit *rig.Transit) error {
-		err := rig.Poll(ctx, 100*time.Millisecond, func() (bool, error) {
-			running, err := db.Number(ctx, "select count(*) from transit.batches where state <> 'reconciled'")
-			return running == 0, err
-		})
-		if err != nil {
-			return err
-		}
-		if _, err := db.Exec(ctx, ageBatches); err != nil {
-			return err
-		}
-		err = t.timed(ctx, "archive", transit, span.Count, func() error {
-			_, err := transit.Command(ctx, "archive", "run")
-			return err
-		})
-		if err != nil {
-			return err
-		}
-		return transit.ExpectStored(ctx, 0)
-	})
 }

@@ -1,17 +1,16 @@
 package workload
 
 import (
-	"bytes"
 	"fmt"
-	"iter"
 
 	"github.com/transitdb/transit/schemas"
 )
 
-// OrderEvent is the event type of the 2 kB records, and OrderBytes the size of each payload.
+// OrderEvent is the event type of the nested records, whose payloads have one of two sizes.
 const (
-	OrderEvent = "ORDER"
-	OrderBytes = 2048
+	OrderEvent      = "ORDER"
+	OrderBytes      = 2048
+	LargeOrderBytes = 50 * OrderBytes
 )
 
 // What stands before the key, and between the key and the payload, in an order's envelope.
@@ -20,27 +19,28 @@ const (
 	beforePayload = `","event_type":"` + OrderEvent + `","payload":`
 )
 
-// Orders are envelopes around nested 2 kB payloads, as JSON Lines.
-var Orders = Format{options: schemas.FileOptions{Format: "jsonl"}, appendRow: appendOrder}
+// Orders and LargeOrders are envelopes around nested payloads, as JSON Lines. A large order has more items.
+var (
+	Orders      = orders("2 kB", OrderBytes, 4)
+	LargeOrders = orders("100 kB", LargeOrderBytes, 600)
+)
 
-// Orders yields the key and the payload of each record in a batch of Orders.
-// It only slices the body, so a peer pays nothing for parsing.
-func (b Batch) Orders() iter.Seq2[[]byte, []byte] {
-	return func(yield func(key, payload []byte) bool) {
-		for line := range bytes.Lines(b.Body) {
-			rest := line[len(beforeKey):]
-			if !yield(rest[:KeyBytes], rest[KeyBytes+len(beforePayload):][:OrderBytes]) {
-				return
-			}
-		}
+func orders(recordSize string, payloadBytes, items int) Format {
+	return Format{
+		RecordSize: recordSize, Options: schemas.FileOptions{Format: "jsonl"}, split: splitOrder,
+		appendRow: func(line []byte, serial int) []byte { return appendOrder(line, serial, payloadBytes, items) },
 	}
 }
 
-func appendOrder(line []byte, serial int) []byte {
-	const items = 4
+func splitOrder(line []byte) (key, payload []byte) {
+	rest := line[len(beforeKey) : len(line)-len("}")]
+	return rest[:KeyBytes], rest[KeyBytes+len(beforePayload):]
+}
+
+func appendOrder(line []byte, serial, payloadBytes, items int) []byte {
 	key, d := Key(serial), newDice(contentSeed, serial)
 	line = append(line, beforeKey+key+beforePayload...)
-	end := len(line) + OrderBytes
+	end := len(line) + payloadBytes
 
 	line = fmt.Appendf(line, `{"order_id":%q,"account_id":%q,"amount":%s,"currency":%q,"paid_at":%q,"created_at":%q,"status":"paid"`,
 		key, accountID(serial), d.amount(), d.pick(currencies), d.instant(), d.instant())

@@ -12,9 +12,12 @@ const PaymentEvent = "PAYMENT"
 
 // The same flat records, as bare payloads in two forms.
 var (
-	PaymentsJSONL = Format{options: schemas.FileOptions{EventType: PaymentEvent, Format: "jsonl"}, appendRow: appendPaymentJSON}
-	PaymentsCSV   = Format{
-		options:   schemas.FileOptions{EventType: PaymentEvent, Format: "csv"},
+	PaymentsJSONL = Format{
+		RecordSize: "300 bytes", Options: schemas.FileOptions{EventType: PaymentEvent, Format: "jsonl"},
+		appendRow: appendPaymentJSON, split: splitPayment,
+	}
+	PaymentsCSV = Format{
+		RecordSize: "300 bytes", Options: schemas.FileOptions{EventType: PaymentEvent, Format: "csv"},
 		header:    strings.Join(paymentColumns[:], ",") + "\n",
 		appendRow: appendPaymentCSV,
 	}
@@ -42,6 +45,10 @@ func appendPaymentJSON(line []byte, serial int) []byte {
 		}
 	}
 	return append(line, '}')
+}
+
+func splitPayment(line []byte) (key, payload []byte) {
+	return line[len(`{"payment_id":"`):][:KeyBytes], line
 }
 
 func appendPaymentCSV(line []byte, serial int) []byte {

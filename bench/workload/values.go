@@ -57,8 +57,10 @@ var (
 		desk eastern fabric field forest garden glass granite harbour hill island jacket kettle lamp leather linen maple
 		market meadow mill mirror north notebook oak olive paper pillow plain river shelf silver south spring station
 		steel stone summer table travel valley velvet walnut west willow window winter wool yellow`)
-	firstDay = time.Date(2025, time.January, 1, 0, 0, 0, 0, time.UTC)
 )
+
+// Day is the business day of every record.
+var Day = time.Date(2025, time.January, 1, 0, 0, 0, 0, time.UTC)
 
 // dice makes the values of one record.
 type dice struct{ *rand.Rand }
@@ -96,5 +98,5 @@ func (d dice) email() string { return d.pick(vocabulary) + d.digits(4) + "@examp
 
 func (d dice) instant() string {
 	const secondsPerDay = 24 * 60 * 60
-	return firstDay.Add(time.Duration(d.IntN(secondsPerDay)) * time.Second).Format(time.RFC3339)
+	return Day.Add(time.Duration(d.IntN(secondsPerDay)) * time.Second).Format(time.RFC3339)
 }

@@ -48,17 +48,33 @@ func (s Span) Ref() schemas.BatchRef {
 
 // Format is a kind of record, written one to a line.
 type Format struct {
-	options   schemas.FileOptions
+	// RecordSize is for descriptions.
+	RecordSize string
+	Options    schemas.FileOptions
+
 	header    string
 	appendRow func(line []byte, serial int) []byte
+	// split is set for the formats that peers are given.
+	split func(line []byte) (key, payload []byte)
 }
 
 // Batch is one submission.
 type Batch struct {
 	Span
+	Format
 
-	Options schemas.FileOptions
-	Body    []byte
+	Body []byte
+}
+
+// Records yields the key and the payload of each record. It only slices the body, so a peer pays nothing for parsing.
+func (b Batch) Records() iter.Seq2[[]byte, []byte] {
+	return func(yield func(key, payload []byte) bool) {
+		for line := range bytes.Lines(b.Body) {
+			if !yield(b.split(line[:len(line)-1])) {
+				return
+			}
+		}
+	}
 }
 
 // Batches writes a span's records into batches of size.
@@ -69,7 +85,7 @@ func (f Format) Batches(span Span, size int) (batches []Batch) {
 		for serial := range part.Serials() {
 			body = append(f.appendRow(body, serial), '\n')
 		}
-		batches = append(batches, Batch{part, f.options, bytes.Clone(body)})
+		batches = append(batches, Batch{part, f, bytes.Clone(body)})
 	}
 	return batches
 }

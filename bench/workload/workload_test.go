@@ -17,7 +17,7 @@ func TestBatchesCoverTheSpanAndRepeat(t *testing.T) {
 	require.Len(t, batches, 3)
 	assert.Equal(t, Span{First: 25, Count: 5}, batches[2].Span)
 	assert.Equal(t, span, SpanOf(batches))
-	assert.Equal(t, batches, Orders.Batches(span, 10))
+	assert.Equal(t, batches[2].Body, Orders.Batches(span, 10)[2].Body)
 }
 
 func TestRenumberedChangesOnlyTheKeys(t *testing.T) {
@@ -26,15 +26,30 @@ func TestRenumberedChangesOnlyTheKeys(t *testing.T) {
 	for i := range 3 {
 		want = bytes.Replace(want, []byte(Key(5+i)), []byte(Key(70+i)), 1)
 	}
-	assert.Equal(t, Batch{Span{First: 70, Count: 3}, batch.Options, want}, batch.Renumbered(70))
+	renumbered := batch.Renumbered(70)
+	assert.Equal(t, Span{First: 70, Count: 3}, renumbered.Span)
+	assert.Equal(t, want, renumbered.Body)
 	assert.Contains(t, string(batch.Body), Key(5))
+}
+
+func TestPeersGetWholePayloads(t *testing.T) {
+	for size, format := range map[int]Format{OrderBytes: Orders, LargeOrderBytes: LargeOrders, 300: PaymentsJSONL} {
+		serial := 0
+		for key, payload := range format.Batches(Span{Count: 50}, 50)[0].Records() {
+			require.Equal(t, Key(serial), string(key))
+			require.True(t, json.Valid(payload))
+			require.InEpsilon(t, size, len(payload), 0.35)
+			serial++
+		}
+		require.Equal(t, 50, serial)
+	}
 }
 
 func TestOrdersAreRealistic(t *testing.T) {
 	const count = 2000
 	batch := Orders.Batches(Span{Count: count}, count)[0]
 	next := 0
-	for key, payload := range batch.Orders() {
+	for key, payload := range batch.Records() {
 		var members map[string]json.RawMessage
 		require.NoError(t, json.Unmarshal(payload, &members))
 		require.Len(t, members, 24)
