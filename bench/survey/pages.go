@@ -1,0 +1,50 @@
+package survey
+
+const (
+	ofBigBatch = "?source_sys=shop&batch_id=$big"
+	// asksReason is on the page that previews an action. Confirming it makes the same call as the action's route.
+	asksReason = `name="reason"`
+)
+
+var pages = []entry{
+	{ask: "GET /sign-in", want: "token"},
+	{ask: "GET /static/frame.css", want: "{"},
+	{ask: "GET /", want: "ledger"},
+	{ask: "GET /consumers", want: "warehouse"},
+	{ask: "GET /batches", want: "$big"},
+	{ask: "GET /batches?state=attention", want: "$big"},
+	{ask: "GET /batches?q=$big", want: "/batches/shop/$big"},
+	{ask: "GET /batches/shop/$big", want: "warehouse"},
+	{ask: "GET /trace?q=$key", want: "$big"},
+	{ask: "GET /audit", want: "apply"},
+	{ask: "GET /dead", want: "not this time"},
+	{ask: "GET /rejects", want: "greater than 0"},
+	{ask: "GET /conflicts", want: "altered"},
+	{ask: "GET /downloads/dead.csv", want: "$key", grows: true},
+	{ask: "GET /downloads/problems.xlsx", want: "xl/workbook.xml", grows: true},
+	{ask: "GET /upload", want: "PAYMENT"},
+	{ask: "POST /upload", body: "source_sys=shop&event_type=PAYMENT@big.jsonl", want: `name="checked"`, grows: true},
+	{ask: "POST /consumers/warehouse/test", want: "warehouse"},
+	{ask: "POST /consumers/ledger/pause", want: asksReason},
+	{ask: "POST /consumers/ledger/resume", want: "ledger"},
+	{ask: "POST /surge?mode=on", want: asksReason},
+	{ask: "POST /dead/replay", want: asksReason, grows: true},
+	{ask: "POST /dead/resolve?consumer=ledger", want: asksReason, grows: true},
+	{ask: "POST /rejects/recheck?source_sys=shop", want: "Recheck", grows: true},
+	{ask: "POST /rejects/discard?source_sys=shop", want: asksReason, grows: true},
+	{ask: "POST /conflicts/discard?source_sys=shop", want: asksReason, grows: true},
+	{ask: "POST /conflicts/admit?id=$conflict_id", want: asksReason},
+
+	changes,
+	{ask: "POST /reconcile" + ofBigBatch, want: "missing", grows: true},
+	{ask: "POST /reconcile/export" + ofBigBatch, body: "consumer=ledger@export.csv", want: "missing", grows: true},
+	{ask: "GET /reports?cursor=$day", want: "$day"},
+	{ask: "GET /reports/$report", want: "missing"},
+	{ask: "GET /reports/$day_report", want: "warehouse"},
+	{ask: "GET /reports/$report/xlsx", want: "xl/workbook.xml", grows: true},
+	{ask: "POST /reports/$report/accept", want: asksReason},
+	{ask: "POST /reports/$report/repair" + ofBigBatch + "&consumer=warehouse", want: asksReason, grows: true},
+	{ask: "GET /replays", want: "timing"},
+	{ask: "GET /replays/$replay", want: "ledger"},
+	{ask: "POST /replays/$replay/cancel", want: "Cancel"},
+}
