@@ -146,7 +146,9 @@ func (c *Checker) bind(row *Checked, schema *Schema, prefix string, members []me
 			path = append([]byte(prefix), m.name...)
 		}
 		if slot, declared := schema.slots[string(path)]; !declared {
-			refuseLookalike(row, schema, path)
+			if name := schema.guarded.resembledBy(path); name != "" {
+				row.fail(string(path), fmt.Sprintf("differs from %q only in letter case", name))
+			}
 		} else if c.bound[slot].value != nil {
 			row.fail(string(path), "appears twice, as a dotted name and as a nested member")
 		} else {
@@ -157,19 +159,6 @@ func (c *Checker) bind(row *Checked, schema *Schema, prefix string, members []me
 			c.scanner.reset(m.value)
 			_, _ = c.scanner.value(0, &inner) // Scanned once already, so it cannot fail.
 			c.bind(row, schema, string(path)+".", inner)
-		}
-	}
-}
-
-// Many decoders ignore letter case, and would book "Amount" where Transit counted "amount".
-func refuseLookalike(row *Checked, schema *Schema, path []byte) {
-	for _, name := range schema.moneyNames {
-		head := name
-		if len(name) > len(path) && name[len(path)] == '.' {
-			head = name[:len(path)]
-		}
-		if len(head) == len(path) && head != string(path) && strings.EqualFold(head, string(path)) {
-			row.fail(string(path), fmt.Sprintf("differs from %q only in letter case", head))
 		}
 	}
 }

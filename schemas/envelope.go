@@ -69,7 +69,7 @@ func (c *Checker) scanEnvelope(row *Checked) (stray string, err error) {
 		case "payload", "id", "source_sys", "batch_id": // What one Transit sends, another can take in.
 			return nil
 		default:
-			stray = string(name)
+			stray = cmp.Or(stray, string(name), `""`)
 			return nil
 		}
 		if kind := m.value.Kind(); kind == '"' || kind == '0' {

@@ -21,8 +21,10 @@ type Schema struct {
 	slots map[string]int
 	// parents holds the path of each object that has a field inside it.
 	parents map[string]bool
-	// moneyNames are the fields that no other member may resemble.
+	// moneyNames are the fields that the amount is read from, with its currency and sign.
 	moneyNames []string
+	// guarded holds the fields that have a role or are numbers.
+	guarded guardedNames
 	// jsonSchema is nil if the definition names none.
 	jsonSchema *jsonschema.Schema
 }
@@ -70,6 +72,11 @@ func Compile(def Definition, zone *time.Location) (*Schema, error) {
 		schema.fields[schema.slots[r.field]].hasRole = true
 		if r.setting != "key" && r.setting != "time" {
 			schema.moneyNames = append(schema.moneyNames, r.field)
+		}
+	}
+	for _, f := range schema.fields {
+		if f.hasRole || f.kind == Decimal || f.kind == Integer {
+			schema.guarded.add(f.name)
 		}
 	}
 	return schema, nil
