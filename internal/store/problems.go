@@ -51,7 +51,17 @@ type KeptRow struct {
 
 // Problems lists unresolved problems, oldest first. A page ends early once its rows fill PageBytes.
 func (s *Store) Problems(ctx context.Context, scope ProblemScope, page schemas.Page) (schemas.List[KeptRow], error) {
-	rows, err := s.readProblems(ctx, openProblems+` and p.id > @above`, scope.args(pgx.NamedArgs{"above": page.Above(), "size": page.Size()}))
+	var rows []KeptRow
+	err := s.inTx(ctx, func(tx pgx.Tx) (err error) {
+		// The planner takes the scope for far narrower than it is, and would sort all the rest of a long listing for each page.
+		if page.Cursor != "" {
+			if _, err := tx.Exec(ctx, `set local enable_sort = off`); err != nil {
+				return err
+			}
+		}
+		rows, err = problemsWhere(ctx, tx, openProblems+` and p.id > @above`, scope.args(pgx.NamedArgs{"above": page.Above(), "size": page.Size()}))
+		return err
+	})
 	listing := schemas.List[KeptRow]{Items: rows}
 	bytes := 0
 	for _, row := range rows {
@@ -64,8 +74,12 @@ func (s *Store) Problems(ctx context.Context, scope ProblemScope, page schemas.P
 }
 
 func (s *Store) readProblems(ctx context.Context, condition string, args pgx.NamedArgs) ([]KeptRow, error) {
+	return problemsWhere(ctx, s.pool, condition, args)
+}
+
+func problemsWhere(ctx context.Context, db querier, condition string, args pgx.NamedArgs) ([]KeptRow, error) {
 	args["page_bytes"] = PageBytes
-	rows, err := list(ctx, s.pool, func(k *KeptRow) []any {
+	rows, err := list(ctx, db, func(k *KeptRow) []any {
 		return []any{
 			&k.ID, &k.SourceSys, &k.BatchID, &k.Submission, &k.Line, &k.Outcome, &k.BizID, &k.EventType, &k.SchemaVersion, &k.Field, &k.Reason,
 			&k.Amount, &k.Currency, orZero{&k.ReceivedAt}, &k.Form, &k.Raw, &k.StoredPayload, &k.Resolution, orZero{&k.ResolvedAt}, &k.ResolvedBy,
