@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -142,11 +141,9 @@ func serveCommand() *cobra.Command {
 				return err
 			}
 			if certificate != "" {
-				pair, err := tls.LoadX509KeyPair(certificate, key)
-				if err != nil {
+				if listener, err = api.WithTLS(listener, certificate, key, d.log); err != nil {
 					return err
 				}
-				listener = tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12})
 			}
 			if err := announceListener(cmd, listener, certificate != ""); err != nil {
 				return err
@@ -155,7 +152,7 @@ func serveCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&address, "listen", defaultListen, "the `address` to listen on")
-	cmd.Flags().StringVar(&certificate, "tls-cert", "", "serve HTTPS with this PEM certificate `file`")
+	cmd.Flags().StringVar(&certificate, "tls-cert", "", "serve HTTPS with this PEM certificate `file`, which is read again when it changes")
 	cmd.Flags().StringVar(&key, "tls-key", "", "the certificate's PEM key `file`")
 	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 	return cmd
