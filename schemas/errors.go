@@ -23,6 +23,8 @@ const (
 	Invalid Ground = iota
 	NotFound
 	TooLarge
+	// TooSlow: the caller did not keep up the pace while sending.
+	TooSlow
 	// Stale: what the request was about has changed since.
 	Stale
 	// Busy: the same request will work later.

@@ -22,15 +22,39 @@ const (
 	MaxSubmissionRows = 5_000_000
 	// MaxSubmissionBytes bounds one submission after decompression. It waits on disk until it is whole.
 	MaxSubmissionBytes = 16 << 30
+	// MaxSubmissionCurrencies bounds a receipt's totals. It is several times the number of currencies in use.
+	MaxSubmissionCurrencies = 1000
 	// MaxCallRecords and MaxCallBytes bound one call with single records, which shares its commit with other callers.
 	MaxCallRecords = 1000
 	MaxCallBytes   = 4 << 20
 	// SlowIntake is how long such a call may take before it is logged as slow.
 	SlowIntake = 200 * time.Millisecond
-	// MaxConcurrentUploads bounds the files one server reads at once, and with them its memory.
+)
+
+// Limits on what one server holds at once, and so on its memory. One source gets at most half of each.
+const (
+	// MaxConcurrentUploads bounds the files being read.
 	MaxConcurrentUploads = 16
-	// UploadStallTimeout ends an upload that has stopped sending, so that it frees its place.
-	UploadStallTimeout = time.Minute
+	// MaxHeldRows bounds the rows of those files. A few kilobytes of gzip can hold millions.
+	MaxHeldRows = 2 * MaxSubmissionRows
+	// MaxHeldCallBytes bounds the bodies of calls with single records.
+	MaxHeldCallBytes = 128 << 20
+)
+
+// Limits on a client's connection.
+const (
+	// MaxHeaderBytes bounds a request's address and headers, and MaxFormBytes a form of the console.
+	// Both are read before it is known who sent them.
+	MaxHeaderBytes = 64 << 10
+	MaxFormBytes   = 64 << 10
+	// HeaderTimeout is how long a client may take over its headers, or its TLS handshake.
+	HeaderTimeout = 10 * time.Second
+	// A client has PaceTime to send each PaceBytes of a body, and to take each of an answer.
+	// A limit on silence alone would let a byte a minute keep an upload's place for good.
+	PaceBytes = 64 << 10
+	PaceTime  = time.Minute
+	// IdleTimeout closes a connection between requests. It outlasts the minute for which clients commonly keep one.
+	IdleTimeout = 2 * time.Minute
 )
 
 // Limits on what Transit reports. The rest is always kept, and can be listed.

@@ -46,9 +46,12 @@ func (s *Service) UploadExport(ctx context.Context, consumer string, options sch
 		return export, err
 	}
 	defer whole.Close()
-	size, err := io.Copy(whole, body)
+	size, err := io.Copy(whole, io.LimitReader(body, schemas.MaxSubmissionBytes+1))
 	if err != nil {
 		return export, err
+	}
+	if size > schemas.MaxSubmissionBytes {
+		return export, schemas.Refuse(schemas.TooLarge, "an export may hold %d GiB: reconcile a batch at a time", schemas.MaxSubmissionBytes>>30)
 	}
 	export.ID, err = s.store.SaveExport(ctx, consumer, func(yield func(schemas.Booking, error) bool) {
 		_, err := files.ReadBookings(io.NewSectionReader(whole, 0, size), reading, schema, func(booking schemas.Booking) error {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -16,9 +17,16 @@ import (
 )
 
 // SubmitRecords takes one envelope, an array of them, or JSON Lines, into the source's rolling batch.
-func (s *Service) SubmitRecords(ctx context.Context, source string, body []byte) (schemas.Receipt, error) {
+// size is the length that the body is said to have, or -1.
+func (s *Service) SubmitRecords(ctx context.Context, source string, body io.Reader, size int64) (schemas.Receipt, error) {
+	memory := s.bulkheads.callBytes.shareOf(source)
+	defer memory.release()
+	text, err := readCall(body, size, &memory)
+	if err != nil {
+		return schemas.Receipt{}, err
+	}
 	began := time.Now()
-	envelopes, err := splitEnvelopes(body)
+	envelopes, err := splitEnvelopes(text)
 	if err != nil {
 		return schemas.Receipt{}, err
 	}
@@ -58,6 +66,27 @@ func (s *Service) rollingOf(source string) *intake.Rolling {
 	return s.rolling[source]
 }
 
+// readCall takes memory from the source's share before it fills it.
+func readCall(body io.Reader, size int64, memory *share) (text []byte, err error) {
+	const usualBytes = 4 << 10
+	if size < 0 {
+		size = usualBytes
+	}
+	for room := int(min(size, schemas.MaxCallBytes)) + 1; size <= schemas.MaxCallBytes && len(text) <= schemas.MaxCallBytes; room = min(2*room, schemas.MaxCallBytes+1) {
+		if err := memory.growTo(room); err != nil {
+			return nil, err
+		}
+		text = slices.Grow(text, room-len(text))
+		n, err := io.ReadFull(body, text[len(text):room])
+		if text = text[:len(text)+n]; err == io.EOF || err == io.ErrUnexpectedEOF { //nolint:errorlint // How ReadFull reports the end.
+			return text, nil
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	return nil, schemas.Refuse(schemas.TooLarge, "one call may hold %d bytes: submit more as a batch", schemas.MaxCallBytes)
+}
+
 // splitEnvelopes only finds where each envelope ends. What is wrong inside one is that record's fault, and is judged later.
 func splitEnvelopes(body []byte) (envelopes [][]byte, err error) {
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(body), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
@@ -76,7 +105,7 @@ func splitEnvelopes(body []byte) (envelopes [][]byte, err error) {
 	case err == nil:
 		return nil, schemas.Refuse(schemas.TooLarge, "one call may hold %d records: submit more as a batch", schemas.MaxCallRecords)
 	case err != io.EOF: //nolint:errorlint // A cut-off body wraps a different EOF.
-		return nil, schemas.Refuse(schemas.Invalid, "the body is not valid JSON after byte %d", decoder.InputOffset())
+		return nil, schemas.Refuse(schemas.Invalid, "the body is not valid JSON, or is nested far too deep, after byte %d", decoder.InputOffset())
 	case len(envelopes) == 0:
 		return nil, schemas.Refuse(schemas.Invalid, "the body holds no envelope")
 	}

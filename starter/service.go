@@ -37,15 +37,6 @@ type Service struct {
 	callers map[[sha256.Size]byte]knownCaller
 }
 
-type knownCaller struct {
-	schemas.Caller
-
-	until time.Time
-}
-
-// tokenMemory is how long a token is trusted without asking Postgres, and so how soon a revocation takes hold.
-const tokenMemory = time.Second
-
 // Options are what a Service is told about its surroundings.
 type Options struct {
 	// TableDDL gives the statement that creates a database consumer's table.
@@ -79,33 +70,6 @@ func (s *Service) Run(ctx context.Context) {
 
 // Ready reports whether records can be taken in. That needs Postgres, and not Temporal.
 func (s *Service) Ready(ctx context.Context) error { return s.store.Ping(ctx) }
-
-// Authenticate returns the holder of a token.
-func (s *Service) Authenticate(ctx context.Context, token string) (schemas.Caller, error) {
-	key := sha256.Sum256([]byte(token))
-	s.mu.Lock()
-	known := s.callers[key]
-	s.mu.Unlock()
-	if time.Now().Before(known.until) {
-		return known.Caller, nil
-	}
-	caller, err := s.store.Authenticate(ctx, token)
-	if err == nil {
-		s.mu.Lock()
-		s.callers[key] = knownCaller{caller, time.Now().Add(tokenMemory)}
-		s.mu.Unlock()
-	}
-	return caller, err
-}
-
-// actionOf is what the audit log records. Anyone can claim a name, so the token's goes with it.
-func actionOf(caller schemas.Caller, note schemas.Note) schemas.Action {
-	action := schemas.Action{Operator: caller.Name, Reason: note.Reason}
-	if note.Operator != "" && note.Operator != caller.Name {
-		action.Operator = note.Operator + " (token " + caller.Name + ")"
-	}
-	return action
-}
 
 func (s *Service) scopeOf(ctx context.Context, selection schemas.Selection) (*config.Config, store.Scope, error) {
 	cfg, err := s.store.Config(ctx)

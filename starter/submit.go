@@ -46,7 +46,13 @@ func (s *Service) Submit(ctx context.Context, caller schemas.Caller, ref schemas
 	defer staging.Close()
 	hash := xxh3.New()
 	summary, err := files.Read(io.TeeReader(body, hash), reading, func(row files.Row) error {
-		return staging.Add(intake.Input{Line: row.Line, JSON: row.JSON, Schema: schema, Damage: row.Fault})
+		if err := staging.Add(intake.Input{Line: row.Line, JSON: row.JSON, Schema: schema, Damage: row.Fault}); err != nil {
+			return err
+		}
+		if len(staging.Submitted.Totals) > schemas.MaxSubmissionCurrencies {
+			return schemas.Refuse(schemas.TooLarge, "a submission may hold %d currencies: check which field the schema takes for the currency", schemas.MaxSubmissionCurrencies)
+		}
+		return place.holdRows(staging.Len())
 	})
 	if err != nil {
 		return schemas.Receipt{}, refuseFile(err)

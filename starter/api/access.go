@@ -39,6 +39,7 @@ func (s *server) authorize(ctx huma.Context, next func(huma.Context)) {
 		s.explain(ctx.Context(), ctx.Operation().Path, err).write(w)
 		return
 	}
+	allowLargeBody(ctx.Context())
 	next(huma.WithValue(ctx, callerKey{}, caller))
 }
 

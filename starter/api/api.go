@@ -67,6 +67,7 @@ func settings() huma.Config {
 	// The stock documentation page loads scripts from another host, and the schema links add a member to every answer.
 	cfg.DocsPath, cfg.SchemasPath, cfg.CreateHooks = "", "", nil
 	cfg.RejectUnknownQueryParameters = true
+	cfg.Transformers = []huma.Transformer{withoutValues}
 	cfg.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
 	cfg.Security = []map[string][]string{{"token": {}}}
 	cfg.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[json.RawMessage](), reflect.TypeFor[map[string]any]())
@@ -90,7 +91,8 @@ func route[In, Out any](s *server, method, path, summary string, allowed roles, 
 func operation(method, path, summary string, allowed roles) huma.Operation {
 	return huma.Operation{
 		OperationID: huma.GenerateOperationID(method, path, struct{}{}), Method: method, Path: path, Summary: summary,
-		DefaultStatus: http.StatusOK, MaxBodyBytes: schemas.MaxCallBytes, Extensions: map[string]any{rolesExtension: allowed},
+		DefaultStatus: http.StatusOK, MaxBodyBytes: schemas.MaxCallBytes, BodyReadTimeout: schemas.PaceTime,
+		Extensions: map[string]any{rolesExtension: allowed},
 	}
 }
 

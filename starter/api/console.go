@@ -25,8 +25,9 @@ type daysRequest struct {
 // consoleRoutes serves the console, and gives programs the same views that it has.
 func (s *server) consoleRoutes(mux *http.ServeMux) {
 	console.Mount(mux, s.service, console.Door{
-		Body: func(w http.ResponseWriter, r *http.Request) io.Reader {
-			return &Upload{request: r, controller: http.NewResponseController(w)}
+		Body: func(_ http.ResponseWriter, r *http.Request) io.Reader {
+			allowLargeBody(r.Context())
+			return &Upload{request: r}
 		},
 		Explain: func(r *http.Request, err error) (int, string) {
 			explained := s.explain(r.Context(), r.Pattern, err)

@@ -1,9 +1,7 @@
 package api
 
 import (
-	"bytes"
 	"context"
-	"io"
 	"net/http"
 
 	"github.com/transitdb/transit/schemas"
@@ -44,7 +42,10 @@ type batchProblemsRequest struct {
 func (s *server) intakeRoutes() {
 	route(s, http.MethodPost, batchPath, "Submit a file to a batch", submitters, s.submit)
 	s.describeUpload(batchPath, "Envelopes, or with event_type, bare payloads.", fileTypes...)
-	route(s, http.MethodPost, recordsPath, "Submit single records to a rolling batch", submitters, s.submitRecords)
+	route(s, http.MethodPost, recordsPath, "Submit single records to a rolling batch", submitters,
+		func(ctx context.Context, in *recordsRequest) (schemas.Receipt, error) {
+			return s.service.SubmitRecords(ctx, in.Source, &in.Upload, in.request.ContentLength)
+		})
 	s.describeUpload(recordsPath, "One envelope, an array of them, or JSON Lines.", fileTypes[:2]...)
 
 	route(s, http.MethodGet, batchPath, "Read a batch's status", batchWatchers, func(ctx context.Context, in *InBatch) (schemas.Status, error) {
@@ -65,16 +66,4 @@ func (s *server) submit(ctx context.Context, in *submitRequest) (schemas.Receipt
 	refused := problemOf(http.StatusUnprocessableEntity, "nothing was stored: "+receipt.Refusal)
 	refused.Receipt = &receipt
 	return receipt, refused
-}
-
-func (s *server) submitRecords(ctx context.Context, in *recordsRequest) (schemas.Receipt, error) {
-	var envelopes bytes.Buffer
-	envelopes.Grow(int(min(max(in.request.ContentLength, 0), schemas.MaxCallBytes)) + bytes.MinRead)
-	if _, err := envelopes.ReadFrom(io.LimitReader(&in.Upload, schemas.MaxCallBytes+1)); err != nil {
-		return schemas.Receipt{}, err
-	}
-	if envelopes.Len() > schemas.MaxCallBytes {
-		return schemas.Receipt{}, schemas.Refuse(schemas.TooLarge, "one call may hold %d bytes: submit more as a batch", schemas.MaxCallBytes)
-	}
-	return s.service.SubmitRecords(ctx, in.Source, envelopes.Bytes())
 }

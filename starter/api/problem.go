@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/danielgtaylor/huma/v2"
 	"go.uber.org/zap"
 
 	"github.com/transitdb/transit/internal/store"
@@ -32,6 +33,7 @@ var statusOf = map[schemas.Ground]int{
 	schemas.Invalid:      http.StatusBadRequest,
 	schemas.NotFound:     http.StatusNotFound,
 	schemas.TooLarge:     http.StatusRequestEntityTooLarge,
+	schemas.TooSlow:      http.StatusRequestTimeout,
 	schemas.Stale:        http.StatusConflict,
 	schemas.Busy:         http.StatusServiceUnavailable,
 	schemas.OverLimit:    http.StatusTooManyRequests,
@@ -58,6 +60,16 @@ func (s *server) explain(ctx context.Context, path string, err error) *problem {
 	explained := problemOf(statusOf[refusal.Ground], refusal.Message)
 	explained.retryAfter = refusal.RetryAfter
 	return explained
+}
+
+// withoutValues keeps huma from quoting a request in its refusal, since callers log refusals.
+func withoutValues(_ huma.Context, _ string, answer any) (any, error) {
+	if refusal, isRefusal := answer.(*huma.ErrorModel); isRefusal {
+		for _, detail := range refusal.Errors {
+			detail.Value = nil
+		}
+	}
+	return answer, nil
 }
 
 // These methods are how huma learns what to answer.

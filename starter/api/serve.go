@@ -10,15 +10,12 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/transitdb/transit/schemas"
 	"github.com/transitdb/transit/starter"
 )
 
-const (
-	headerTimeout = 10 * time.Second
-	idleTimeout   = 2 * time.Minute
-	// drainTime lets requests finish, inside the 30 seconds that orchestrators usually allow.
-	drainTime = 25 * time.Second
-)
+// drainTime lets requests finish, inside the 30 seconds that orchestrators usually allow.
+const drainTime = 25 * time.Second
 
 // Serve answers requests and runs the service's background work until ctx ends, and then drains.
 func Serve(ctx context.Context, listener net.Listener, service *starter.Service, log *zap.Logger, middleware ...func(http.Handler) http.Handler) error {
@@ -26,7 +23,7 @@ func Serve(ctx context.Context, listener net.Listener, service *starter.Service,
 	for _, wrap := range middleware {
 		handler = wrap(handler)
 	}
-	server := &http.Server{Handler: handler, ReadHeaderTimeout: headerTimeout, IdleTimeout: idleTimeout, ErrorLog: zap.NewStdLog(log)}
+	server := newServer(handler, log)
 	ctx, stop := context.WithCancel(ctx)
 	var background sync.WaitGroup
 	defer background.Wait()
@@ -46,4 +43,13 @@ func Serve(ctx context.Context, listener net.Listener, service *starter.Service,
 		return err
 	}
 	return nil
+}
+
+func newServer(handler http.Handler, log *zap.Logger) *http.Server {
+	return &http.Server{
+		Handler: paced(handler), ErrorLog: zap.NewStdLog(log),
+		MaxHeaderBytes: schemas.MaxHeaderBytes, ReadHeaderTimeout: schemas.HeaderTimeout, IdleTimeout: schemas.IdleTimeout,
+		// A stream's own deadline cannot end a write that the whole connection is stuck in.
+		HTTP2: &http.HTTP2Config{WriteByteTimeout: schemas.PaceTime},
+	}
 }

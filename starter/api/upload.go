@@ -6,7 +6,6 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
@@ -16,32 +15,21 @@ import (
 )
 
 // Upload is a request body that is streamed rather than decoded.
-type Upload struct {
-	request    *http.Request
-	controller *http.ResponseController
-	extendedAt time.Time
-}
+type Upload struct{ request *http.Request }
 
 // Resolve implements huma.Resolver.
 func (u *Upload) Resolve(ctx huma.Context) []error {
-	request, w := humago.Unwrap(ctx)
-	u.request, u.controller = request, http.NewResponseController(w)
+	u.request, _ = humago.Unwrap(ctx)
 	return nil
 }
 
-// Read ends an upload that stalls, and words a broken one so that it is never taken for the end of the file.
+// Read words the error of a broken upload, so that it is never taken for the end of the file.
 func (u *Upload) Read(p []byte) (int, error) {
-	if time.Since(u.extendedAt) > time.Second {
-		u.extendedAt = time.Now()
-		_ = u.controller.SetReadDeadline(u.extendedAt.Add(schemas.UploadStallTimeout)) // Every server of net/http supports it.
-	}
 	n, err := u.request.Body.Read(p)
 	switch {
-	case err == nil:
-	case err == io.EOF: //nolint:errorlint // The contract of io.Reader.
-		_ = u.controller.SetReadDeadline(time.Time{}) // Storing may take longer than a stall.
+	case err == nil, err == io.EOF: //nolint:errorlint // The contract of io.Reader.
 	case errors.Is(err, os.ErrDeadlineExceeded):
-		err = schemas.Refuse(schemas.Invalid, "the upload stalled for %s, so nothing was stored", schemas.UploadStallTimeout)
+		err = schemas.Refuse(schemas.TooSlow, "the upload sent less than %d KiB in %.0f seconds, so nothing was stored", schemas.PaceBytes>>10, schemas.PaceTime.Seconds())
 	default:
 		err = schemas.Refuse(schemas.Invalid, "the upload was cut off, so nothing was stored")
 	}

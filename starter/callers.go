@@ -2,9 +2,38 @@ package starter
 
 import (
 	"context"
+	"crypto/sha256"
+	"time"
 
 	"github.com/transitdb/transit/schemas"
 )
+
+// tokenMemory is how long a token is trusted without asking Postgres, and so how soon a revocation takes hold.
+const tokenMemory = time.Second
+
+type knownCaller struct {
+	schemas.Caller
+
+	until time.Time
+}
+
+// Authenticate returns the holder of a token.
+func (s *Service) Authenticate(ctx context.Context, token string) (schemas.Caller, error) {
+	key, now := sha256.Sum256([]byte(token)), time.Now()
+	s.mu.Lock()
+	known := s.callers[key]
+	s.mu.Unlock()
+	if now.Before(known.until) {
+		return known.Caller, nil
+	}
+	caller, err := s.store.Authenticate(ctx, token)
+	if err == nil {
+		s.mu.Lock()
+		s.callers[key] = knownCaller{caller, now.Add(tokenMemory)}
+		s.mu.Unlock()
+	}
+	return caller, err
+}
 
 // SignIn opens a console session for a viewer's or an operator's token, and returns its secret.
 func (s *Service) SignIn(ctx context.Context, token string) (session string, err error) {
@@ -43,4 +72,13 @@ func requirePerson(caller schemas.Caller) error {
 		return schemas.Refuse(schemas.Forbidden, "a %s token cannot sign in: use a viewer's or an operator's", caller.Role)
 	}
 	return nil
+}
+
+// actionOf is what the audit log records. Anyone can claim a name, so the token's goes with it.
+func actionOf(caller schemas.Caller, note schemas.Note) schemas.Action {
+	action := schemas.Action{Operator: caller.Name, Reason: note.Reason}
+	if note.Operator != "" && note.Operator != caller.Name {
+		action.Operator = note.Operator + " (token " + caller.Name + ")"
+	}
+	return action
 }
