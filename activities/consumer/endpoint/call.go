@@ -63,7 +63,11 @@ func (c *Client) do(ctx context.Context, call *call, method string, address *url
 	ctx, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
 	ctx, span := telemetry.StartCall(ctx, method, address.Hostname())
-	defer func() { span.End(failure.Err()) }()
+	defer func() {
+		if span.End(failure.Err()); failure != nil {
+			failure.Detail = c.HideSecrets(failure.Detail)
+		}
+	}()
 
 	c.setHeaders(call, id)
 	if traceparent := telemetry.Traceparent(ctx); traceparent != "" {

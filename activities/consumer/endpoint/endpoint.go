@@ -33,6 +33,7 @@ type Client struct {
 	url     *url.URL
 	header  http.Header
 	signer  *signer
+	secrets []string
 	timeout time.Duration
 	// transport is used without an http.Client, which would follow redirects and quote the URL in errors.
 	transport *http.Transport
@@ -56,6 +57,7 @@ func New(settings config.Endpoint) (*Client, error) {
 		url:     address,
 		header:  header,
 		signer:  signer,
+		secrets: secretsOf(settings, address, header),
 		timeout: cmp.Or(settings.Timeout.Std(), schemas.AnswerTimeout),
 		transport: &http.Transport{
 			Proxy:               http.ProxyFromEnvironment,

@@ -41,13 +41,27 @@ func (w *webhook) Send(ctx context.Context, records []schemas.Record) consumer.R
 		return consumer.Result{}
 	}
 	reply, failure := w.post(ctx, records)
-	if failure == nil && w.success != nil {
-		failure = applySuccessRule(*w.success, reply)
-	}
 	if failure != nil {
 		return consumer.Result{Whole: failure}
 	}
-	return readFailedList(reply, records)
+	result := w.judge(reply, records)
+	if result.Whole != nil {
+		result.Whole.Detail = w.receiver.HideSecrets(result.Whole.Detail)
+	}
+	for index, failure := range result.Failed {
+		failure.Detail = w.receiver.HideSecrets(failure.Detail)
+		result.Failed[index] = failure
+	}
+	return result
+}
+
+func (w *webhook) judge(reply []byte, sent []schemas.Record) consumer.Result {
+	if w.success != nil {
+		if failure := applySuccessRule(*w.success, reply); failure != nil {
+			return consumer.Result{Whole: failure}
+		}
+	}
+	return readFailedList(reply, sent)
 }
 
 // post keeps to the configured shape, even when splitting has left a batched request one record.
