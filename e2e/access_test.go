@@ -1,10 +1,10 @@
 package e2e
 
 import (
-	"encoding/json"
 	"io"
 	"maps"
 	"net/http"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -12,6 +12,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/transitdb/transit/starter"
+	"github.com/transitdb/transit/starter/api"
 	"github.com/transitdb/transit/starter/cli"
 )
 
@@ -83,53 +85,141 @@ var access = map[string][]string{
 	"POST /v1/schemas/check":                              nil,
 }
 
+// pageAccess is the same for the console.
+var pageAccess = map[string][]string{
+	"GET /{$}":                      {"viewer"},
+	"GET /consumers":                {"viewer"},
+	"GET /batches":                  {"viewer"},
+	"GET /batches/{source}/{batch}": {"viewer"},
+	"GET /dead":                     {"viewer"},
+	"GET /rejects":                  {"viewer"},
+	"GET /conflicts":                {"viewer"},
+	"GET /downloads/{file}":         {"viewer"},
+	"GET /replays":                  {"viewer"},
+	"GET /replays/{id}":             {"viewer"},
+	"GET /reports":                  {"viewer"},
+	"GET /reports/{id}":             {"viewer"},
+	"GET /reports/{id}/xlsx":        {"viewer"},
+	"GET /trace":                    {"viewer"},
+	"GET /audit":                    {"viewer"},
+
+	"GET /upload":                       nil,
+	"POST /upload":                      nil,
+	"POST /reconcile":                   nil,
+	"POST /reconcile/export":            nil,
+	"POST /dead/replay":                 nil,
+	"POST /dead/resolve":                nil,
+	"POST /rejects/recheck":             nil,
+	"POST /rejects/discard":             nil,
+	"POST /conflicts/discard":           nil,
+	"POST /conflicts/admit":             nil,
+	"POST /reports/{id}/repair":         nil,
+	"POST /reports/{id}/accept":         nil,
+	"POST /replays/{id}/cancel":         nil,
+	"POST /consumers/{consumer}/pause":  nil,
+	"POST /consumers/{consumer}/resume": nil,
+	"POST /consumers/{consumer}/test":   nil,
+	"POST /surge":                       nil,
+}
+
+// openRoutes need no token.
+var openRoutes = []string{
+	"/", "GET /healthz", "GET /readyz", "GET /metrics", "GET /static/{file}", "GET /sign-in", "POST /sign-in", "POST /sign-out",
+	"GET /openapi.json", "GET /openapi.yaml", "GET /openapi-3.0.json", "GET /openapi-3.0.yaml",
+}
+
+// patternsIn finds every route of a ServeMux, however it was added. The mux has no method that lists them.
+func patternsIn(value reflect.Value, found map[string]bool) {
+	switch value.Kind() {
+	case reflect.Pointer:
+		patternsIn(value.Elem(), found)
+	case reflect.Struct:
+		if value.Type().String() == "http.pattern" {
+			found[value.FieldByName("str").String()] = true
+		}
+		for i := range value.NumField() {
+			patternsIn(value.Field(i), found)
+		}
+	case reflect.Slice, reflect.Map:
+		for _, item := range value.Seq2() {
+			patternsIn(item, found)
+		}
+	default:
+	}
+}
+
 func TestEveryRouteAgainstEveryRole(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, payments+`consumers: {points: {pull: {}}}`)
+	db, rules, routes := w.openStore(), maps.Clone(access), map[string]bool{}
+	for _, more := range []map[string][]string{archiveAccess, alertAccess, capacityAccess, consoleAccess, pageAccess} {
+		maps.Copy(rules, more)
+	}
+	patternsIn(reflect.ValueOf(api.Handler(starter.New(db, w.temporal, w.log, starter.Options{}), w.log)), routes)
+	require.ElementsMatch(t, slices.AppendSeq(slices.Clone(openRoutes), maps.Keys(rules)), slices.Collect(maps.Keys(routes)), "every route has a rule")
+
 	tokens := map[string]string{
 		"operator": w.settings[cli.TokenSetting], "viewer": w.token("v", "--role", "viewer"),
 		"source": w.token("s", "--source", "shop"), "other source": w.token("s2", "--source", "lazy"),
 		"consumer": w.token("c", "--consumer", "points"), "other consumer": w.token("c2", "--consumer", "shop"),
-		"none": "", "unknown": "transit_GUESS", "revoked": w.token("gone", "--role", "operator"),
+		"revoked": w.token("gone", "--role", "operator"),
 	}
+	// Signing in would refuse a source or a consumer. Even with a session, they must get nowhere.
+	sessions := map[string]string{}
+	for role, token := range tokens {
+		var err error
+		sessions[role], err = db.OpenSession(t.Context(), token)
+		require.NoError(t, err)
+	}
+	tokens["none"], tokens["unknown"], sessions["unknown"] = "", "transit_GUESS", "GUESS"
 	w.run(cli.ExitClean, "token", "revoke", "gone")
 	assert.Zero(t, scalar[int](t, w.sql, `select count(*) from transit.tokens t where strpos(t::text, $1) > 0`, tokens["viewer"]), "tokens are stored hashed")
 
-	var described struct {
-		Paths map[string]map[string]json.RawMessage `json:"paths"`
-	}
-	require.NoError(t, json.Unmarshal([]byte(w.request(http.MethodGet, "/openapi.json", "", "").body), &described))
-	fill := strings.NewReplacer("{source}", "shop", "{batch}", "B1", "{consumer}", "points", "{lease}", "x", "{day}", "2025-01-31", "{id}", "1")
-	routes, access := 0, maps.Clone(access)
-	for _, more := range []map[string][]string{archiveAccess, alertAccess, capacityAccess, consoleAccess} {
-		maps.Copy(access, more)
-	}
-	for path, methods := range described.Paths {
-		for method := range methods {
-			method = strings.ToUpper(method)
-			allowed, ruled := access[method+" "+path]
-			require.True(t, ruled, "%s %s has no rule", method, path)
-			routes++
-			for role, token := range tokens {
-				answer, label := w.request(method, fill.Replace(path), token, ""), role+": "+method+" "+path
-				switch {
-				case role == "operator" || slices.Contains(allowed, role):
-					assert.NotContains(t, []int{http.StatusUnauthorized, http.StatusForbidden, http.StatusInternalServerError}, answer.status, label)
-				case role == "none" || role == "unknown" || role == "revoked":
-					assert.Equal(t, http.StatusUnauthorized, answer.status, label)
-				default:
-					assert.Equal(t, http.StatusForbidden, answer.status, label)
+	fill := strings.NewReplacer("{source}", "shop", "{batch}", "B1", "{consumer}", "points", "{lease}", "x", "{day}", "2025-01-31", "{id}", "1", "{$}", "", "{file}", "dead.csv")
+	for route, allowed := range rules {
+		method, path, _ := strings.Cut(fill.Replace(route), " ")
+		_, isPage := pageAccess[route]
+		for role, token := range tokens {
+			var status int
+			label := role + ": " + route
+			if isPage {
+				answer := visitor{t: t, server: w.settings[cli.URLSetting], session: sessions[role]}.send(method, path, "", nil)
+				if status = answer.status; strings.HasPrefix(answer.header.Get("Location"), "/sign-in") {
+					status = http.StatusUnauthorized
 				}
-				if answer.status != http.StatusOK {
+			} else {
+				answer := w.request(method, path, token, "")
+				if status = answer.status; status != http.StatusOK {
 					assert.Equal(t, "application/problem+json", answer.header.Get("Content-Type"), label)
 				}
 			}
+			switch {
+			case role == "operator" || slices.Contains(allowed, role):
+				assert.NotContains(t, []int{http.StatusUnauthorized, http.StatusForbidden, http.StatusInternalServerError}, status, label)
+			case role == "none" || role == "unknown" || role == "revoked":
+				assert.Equal(t, http.StatusUnauthorized, status, label)
+			default:
+				assert.Equal(t, http.StatusForbidden, status, label)
+			}
 		}
 	}
-	assert.Len(t, access, routes)
-	for _, open := range []string{"/healthz", "/readyz"} {
+	for _, open := range []string{"/healthz", "/readyz", "/openapi.json"} {
 		assert.Equal(t, http.StatusOK, w.request(http.MethodGet, open, "", "").status)
 	}
+}
+
+func TestRevokingATokenInUseSparesItsSuccessor(t *testing.T) {
+	t.Parallel()
+	w := newDoor(t, payments)
+	old, successor := w.token("shop-1", "--source", "shop"), w.token("shop-2", "--source", "shop")
+	submit := func(token string) int {
+		return w.request(http.MethodPost, "/v1/sources/shop/batches/B1?event_type=PAYMENT", token, payment("A1", "1")).status
+	}
+	require.Equal(t, http.StatusOK, submit(old))
+	w.run(cli.ExitClean, "token", "revoke", "shop-1")
+	w.until("the server has forgotten the token", func() bool { return submit(old) == http.StatusUnauthorized })
+	assert.Equal(t, http.StatusOK, submit(successor))
+	assert.Contains(t, w.run(cli.ExitClean, "audit"), "revoke token")
 }
 
 func TestBadRequestsNameTheirCause(t *testing.T) {

@@ -72,13 +72,16 @@ func readCall(body io.Reader, size int64, memory *share) (text []byte, err error
 	if size < 0 {
 		size = usualBytes
 	}
-	for room := int(min(size, schemas.MaxCallBytes)) + 1; size <= schemas.MaxCallBytes && len(text) <= schemas.MaxCallBytes; room = min(2*room, schemas.MaxCallBytes+1) {
+	// The room is one byte more than is expected, which shows where the body ends.
+	for ; max(size, int64(len(text))) <= schemas.MaxCallBytes; size = min(2*size+1, schemas.MaxCallBytes) {
+		room := int(size) + 1
 		if err := memory.growTo(room); err != nil {
 			return nil, err
 		}
 		text = slices.Grow(text, room-len(text))
 		n, err := io.ReadFull(body, text[len(text):room])
-		if text = text[:len(text)+n]; err == io.EOF || err == io.ErrUnexpectedEOF { //nolint:errorlint // How ReadFull reports the end.
+		text = text[:len(text)+n]
+		if err == io.EOF || err == io.ErrUnexpectedEOF {
 			return text, nil
 		} else if err != nil {
 			return nil, err

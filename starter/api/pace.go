@@ -58,7 +58,7 @@ func (b *pacedBody) Read(p []byte) (int, error) {
 	switch b.read += int64(n); {
 	case b.read > schemas.MaxFormBytes && !b.large:
 		return 0, &http.MaxBytesError{Limit: schemas.MaxFormBytes}
-	case err == io.EOF: //nolint:errorlint // The contract of io.Reader.
+	case err == io.EOF:
 		_ = b.connection.SetReadDeadline(time.Time{}) // The work that follows may take any time.
 	case err == nil && b.read >= b.due:
 		b.renew()

@@ -50,7 +50,10 @@ func (s *server) explain(ctx context.Context, path string, err error) *problem {
 	if ready, isProblem := errors.AsType[*problem](err); isProblem {
 		return ready
 	}
-	if _, refused := errors.AsType[*schemas.Refusal](err); !refused && ctx.Err() == nil {
+	if _, refused := errors.AsType[*schemas.Refusal](err); !refused {
+		if ctx.Err() != nil {
+			return problemOf(http.StatusRequestTimeout, "the request was cut off")
+		}
 		s.log.Error("request failed", zap.String("route", path), zap.Error(err))
 	}
 	refusal, refused := errors.AsType[*schemas.Refusal](store.Classify(err))
