@@ -55,7 +55,7 @@ func (s *Store) Problems(ctx context.Context, scope ProblemScope, page schemas.P
 	err := s.inTx(ctx, func(tx pgx.Tx) (err error) {
 		// The planner takes the scope for far narrower than it is, and would sort all the rest of a long listing for each page.
 		if page.Cursor != "" {
-			if _, err := tx.Exec(ctx, `set local enable_sort = off`); err != nil {
+			if _, err := tx.Exec(ctx, `set local enable_sort = off; set local jit = off`); err != nil {
 				return err
 			}
 		}

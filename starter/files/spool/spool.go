@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+
+	"github.com/transitdb/transit/internal/scratch"
 )
 
 // memoryBytes is how much of a spool stays in memory, so that a small file never touches the disk.
@@ -42,11 +44,9 @@ func (s *Spool) Write(p []byte) (int, error) {
 
 func (s *Spool) spill(p []byte) (err error) {
 	if s.file == nil {
-		if s.file, err = os.CreateTemp("", "transit-spool-"); err != nil {
+		if s.file, err = scratch.File(); err != nil {
 			return err
 		}
-		// Where an open file can lose its name, not even a crash leaves it behind. Elsewhere Close removes it.
-		_ = os.Remove(s.file.Name())
 		s.writer = bufio.NewWriterSize(s.file, 64<<10)
 	}
 	_, err = s.writer.Write(p)
@@ -79,6 +79,5 @@ func (s *Spool) ReadAt(p []byte, offset int64) (int, error) {
 func (s *Spool) Close() {
 	if s.file != nil {
 		_ = s.file.Close()
-		_ = os.Remove(s.file.Name())
 	}
 }
