@@ -94,7 +94,11 @@ func TestTheBinary(t *testing.T) {
 	})
 	t.Run("killed worker", func(t *testing.T) {
 		t.Parallel()
-		killAWorker(t, transit.in(t))
+		assert.Less(t, repeatsAfter(t, transit.in(t), syscall.SIGKILL), 10_000, "only the claims in flight are repeated")
+	})
+	t.Run("drained worker", func(t *testing.T) {
+		t.Parallel()
+		assert.Zero(t, repeatsAfter(t, transit.in(t), syscall.SIGTERM))
 	})
 }
 
@@ -132,7 +136,8 @@ func followTheReadme(t *testing.T, transit, receiver, producer program) {
 	assert.Contains(t, transit.run(nil, "reconcile", "--source", "shop", "--batch", "B1"), "ledger (confirmed)")
 }
 
-func killAWorker(t *testing.T, transit program) {
+// repeatsAfter signals a worker halfway through a batch, has another finish it, and counts the repeated deliveries.
+func repeatsAfter(t *testing.T, transit program, signal syscall.Signal) int {
 	t.Helper()
 	const size = 20_000
 	l := newLedger(t)
@@ -142,7 +147,7 @@ func killAWorker(t *testing.T, transit program) {
 	}
 	end := transit.start(env, "worker")
 	killed := make(chan struct{})
-	kill := sync.OnceFunc(func() { _ = end(syscall.SIGKILL); close(killed) })
+	kill := sync.OnceFunc(func() { go func() { _ = end(signal); close(killed) }() })
 	l.change(func() {
 		l.status = func(records []schemas.Delivery) int {
 			if records[0].BizID == fmt.Sprint("K", size/2) {
@@ -157,6 +162,6 @@ func killAWorker(t *testing.T, transit program) {
 	w.finished(schemas.Reconciled, "shop", "B1")
 	_, records, booked := l.traffic()
 	assert.Equal(t, size, booked)
-	assert.Less(t, records, size+size/2, "only the claims in flight are repeated")
 	assert.Zero(t, scalar[int](t, w.sql, `select sum(retry_count) from transit.deliveries`))
+	return records - size
 }

@@ -1,10 +1,12 @@
 package e2e
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -90,6 +92,15 @@ func TestHistoryShowsEveryStage(t *testing.T) {
 	assert.Equal(t, "2 (3 CNY)", result.Consumers["ledger"].Delivered.String())
 	var steps, results []string
 	for _, event := range w.history(id).GetEvents() {
+		// A small batch's step is a local activity, unless the machine is so busy that it takes an ordinary one.
+		if marker := event.GetMarkerRecordedEventAttributes().GetDetails(); marker != nil {
+			var local struct{ ActivityType string }
+			require.NoError(t, json.Unmarshal(marker["data"].GetPayloads()[0].GetData(), &local))
+			steps = append(steps, local.ActivityType)
+			for _, payload := range marker["result"].GetPayloads() {
+				results = append(results, string(payload.GetData()))
+			}
+		}
 		if scheduled := event.GetActivityTaskScheduledEventAttributes(); scheduled != nil {
 			steps = append(steps, scheduled.GetActivityType().GetName())
 		}
@@ -101,8 +112,8 @@ func TestHistoryShowsEveryStage(t *testing.T) {
 		}
 		assert.NotContains(t, event.String(), "secret-", "histories hold no records")
 	}
-	assert.Equal(t, []string{"Validate", "Dispatch", "Verify", "timer", "Verify", "Reconcile"}, slices.Compact(steps))
-	assert.JSONEq(t, `{"passed": 2, "rejected": 1}`, results[0])
+	assert.Equal(t, []string{"Plan", "Validate", "Dispatch", "Verify", "timer", "Verify", "Reconcile"}, slices.Compact(steps))
+	assert.Contains(t, results, `{"passed":2,"rejected":1}`)
 	assert.Contains(t, strings.Join(results, ""), "1 passed, 1 mismatch")
 	w.keepHistory("every_stage", id)
 
@@ -223,6 +234,47 @@ func TestTerminatedWorkflowComesBack(t *testing.T) {
 	require.NoError(t, w.temporal.TerminateWorkflow(t.Context(), "batch/shop/B1", "", "by mistake"))
 	l.refusing()
 	w.finished(schemas.Reconciled, "shop", "B1")
+}
+
+func TestTerminatedRollingBatchComesBackWhileItStillTakesRecords(t *testing.T) {
+	t.Parallel()
+	l := newLedger(t)
+	w := newWorld(t, strings.Replace(toLedger, "shop: {}", "shop: {rolling: {seal_after: 1h}}", 1), l.URL)
+	sent := 0
+	send := func() schemas.Receipt {
+		sent++
+		receipt, _ := w.client.SubmitRecords(t.Context(), "shop", schemas.Envelope{EventType: "PAYMENT", Payload: []byte(payment(fmt.Sprint("K", sent), "1"))})
+		return receipt
+	}
+	first := send()
+	w.until("the first record arrives", func() bool { return l.calls("K1") > 0 })
+	require.NoError(t, w.temporal.TerminateWorkflow(t.Context(), first.WorkflowID(), "", "by mistake"))
+	w.until("it has a new workflow", func() bool {
+		send()
+		described, err := w.temporal.DescribeWorkflow(t.Context(), first.WorkflowID(), "")
+		require.NoError(t, err)
+		return described.RawResponse.GetWorkflowExecutionInfo().GetStatus() == enums.WORKFLOW_EXECUTION_STATUS_RUNNING
+	})
+}
+
+func TestSmallBatchHandsASlowCallOverToAnOrdinaryActivity(t *testing.T) {
+	t.Parallel()
+	slow, quick := newLedger(t), newLedger(t)
+	answer := make(chan struct{})
+	slow.status = func([]schemas.Delivery) int { <-answer; return 0 }
+	w := newWorld(t, payments+`consumers: {slow: {http: {url: "%s", timeout: 5m}}, quick: {http: {url: "%s"}}}`, slow.URL, quick.URL)
+	release := sync.OnceFunc(func() { close(answer) })
+	defer release()
+	w.submit(cli.ExitClean, "B1", payment("A1", "1"))
+	w.until("the call is under way", func() bool { return slow.calls("A1") > 0 })
+
+	w.submit(cli.ExitClean, "B1", payment("A2", "2"))
+	w.untilCounts("B1", "quick", schemas.DeliveryCounts{Delivered: 2})
+	release()
+	w.finished(schemas.Reconciled, "shop", "B1")
+	assert.Equal(t, 1, slow.calls("A1"))
+	w.result("batch/shop/B1")
+	w.keepHistory("handed_over", "batch/shop/B1")
 }
 
 func TestIntakeOutlivesTemporal(t *testing.T) {

@@ -97,7 +97,13 @@ func newWorld(t *testing.T, configuration string, args ...any) *world {
 // newIdleWorld has no worker yet.
 func newIdleWorld(t *testing.T, target testenv.TemporalTarget, configuration string, args ...any) *world {
 	t.Helper()
-	w := &world{t: t, target: target, logs: &syncBuffer{}, settings: map[string]string{cli.DatabaseSetting: testenv.Postgres(t)}}
+	return newWorldOn(t, testenv.Postgres(t), target, configuration, args...)
+}
+
+// newWorldOn has no worker yet, and a database that may have been used before.
+func newWorldOn(t *testing.T, databaseURL string, target testenv.TemporalTarget, configuration string, args ...any) *world {
+	t.Helper()
+	w := &world{t: t, target: target, logs: &syncBuffer{}, settings: map[string]string{cli.DatabaseSetting: databaseURL}}
 	w.log = telemetry.NewLogger(w.logs, zapcore.InfoLevel)
 	t.Cleanup(func() {
 		if t.Failed() {
@@ -107,6 +113,7 @@ func newIdleWorld(t *testing.T, target testenv.TemporalTarget, configuration str
 	})
 	w.run(cli.ExitClean, "migrate")
 	w.apply(configuration, args...)
+	_, _, _ = w.try("token", "revoke", "test") // A used database has one.
 	w.settings[cli.TokenSetting] = w.token("test", "--role", "operator")
 	w.sql = connect(t, w.settings[cli.DatabaseSetting])
 
@@ -124,7 +131,8 @@ func newIdleWorld(t *testing.T, target testenv.TemporalTarget, configuration str
 
 func connect(t *testing.T, url string) *pgxpool.Pool {
 	t.Helper()
-	pool, err := pgxpool.New(t.Context(), url)
+	// Statements are left unnamed, since the URL may lead through a pooler.
+	pool, err := pgxpool.New(t.Context(), url+"&default_query_exec_mode=cache_describe")
 	require.NoError(t, err)
 	t.Cleanup(pool.Close)
 	return pool

@@ -59,6 +59,8 @@ type Plan struct {
 	OpenUntil time.Time `json:"open_until,omitzero"`
 	// ReportRequested is set while someone waits for a report, finished or not.
 	ReportRequested bool `json:"report_requested,omitempty"`
+	// Small is set when each step is likely to take less than Temporal would spend on scheduling it.
+	Small bool `json:"small,omitempty"`
 }
 
 // Outstanding reports whether anything must happen before the batch's final report.

@@ -16,7 +16,7 @@ import (
 
 const (
 	// lostAfter is how long a running batch may be without an open workflow.
-	lostAfter = 10 * time.Second
+	lostAfter = 5 * time.Second
 	// recheckStanding is how soon the schedules and the operations workflow come back if Temporal has lost them.
 	recheckStanding = time.Minute
 )

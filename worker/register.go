@@ -1,20 +1,13 @@
 package worker
 
 import (
-	"context"
-	"errors"
-	"time"
-
 	"go.temporal.io/sdk/activity"
-	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/transitdb/transit/activities"
 	"github.com/transitdb/transit/schemas"
 	"github.com/transitdb/transit/workflows"
 )
-
-const heartbeatEvery = 5 * time.Second
 
 // WorkflowRegistry is a worker, a test environment or a history replayer.
 type WorkflowRegistry interface {
@@ -53,28 +46,3 @@ func Register(r Registry, a *activities.Activities) {
 	registerRetention(r, a)
 }
 
-// register makes an activity heartbeat, and keeps Temporal from retrying what it refuses.
-func register[In, Out any](r Registry, name schemas.Activity[In, Out], run func(context.Context, In) (Out, error)) {
-	r.RegisterActivityWithOptions(func(ctx context.Context, input In) (Out, error) {
-		done := make(chan struct{})
-		defer close(done)
-		go heartbeat(ctx, done)
-
-		output, err := run(ctx, input)
-		if refusal, refused := errors.AsType[*schemas.Refusal](err); refused {
-			err = temporal.NewApplicationError(refusal.Message, schemas.RefusedError)
-		}
-		return output, err
-	}, activity.RegisterOptions{Name: name.Name})
-}
-
-func heartbeat(ctx context.Context, done <-chan struct{}) {
-	for {
-		select {
-		case <-time.After(heartbeatEvery):
-			activity.RecordHeartbeat(ctx)
-		case <-done:
-			return
-		}
-	}
-}

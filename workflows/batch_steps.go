@@ -19,6 +19,8 @@ type batch struct {
 	wakes   workflow.ReceiveChannel
 	// woken is set when this run has itself added something to Postgres that the last plan did not have.
 	woken bool
+	// small is set during a small batch's first pass. One that needs a second has shown that it is not quick.
+	small bool
 	// plans counts the plans acted on. Each sends the sleeping tracks to look again.
 	plans   int
 	running map[string]bool
@@ -62,8 +64,9 @@ func (b *batch) plan(ctx workflow.Context) schemas.Plan {
 	for b.woken = false; b.wakes.Len() > 0; {
 		receive(ctx, b.wakes)
 	}
-	plan, err := callLocally(ctx, schemas.PlanActivity, b.ref)
+	plan, err := callQuickly(ctx, true, schemas.PlanActivity, b.ref, "")
 	b.fail(err)
+	b.small = plan.Small && b.plans == 0
 	if plan.Outstanding() {
 		b.show(ctx, schemas.Running)
 	}
@@ -72,7 +75,7 @@ func (b *batch) plan(ctx workflow.Context) schemas.Plan {
 
 func (b *batch) validate(ctx workflow.Context, plan schemas.Plan) {
 	if plan.Unvalidated > 0 {
-		result, err := call(ctx, schemas.ValidateActivity, b.ref, schemas.Plural(plan.Unvalidated, "record"))
+		result, err := callQuickly(ctx, b.small, schemas.ValidateActivity, b.ref, schemas.Plural(plan.Unvalidated, "record"))
 		b.fail(err)
 		b.board.set(ctx, "Validation", fmt.Sprintf("%d passed, %d rejected", result.Passed, result.Rejected))
 	}
@@ -81,7 +84,7 @@ func (b *batch) validate(ctx workflow.Context, plan schemas.Plan) {
 
 func (b *batch) dispatch(ctx workflow.Context, consumers []string) {
 	for _, name := range consumers {
-		b.startTrack(ctx, track{activity: schemas.DispatchActivity, party: name, label: "Consumer " + name})
+		b.startTrack(ctx, track{activity: schemas.DispatchActivity, party: name, label: "Consumer " + name, small: b.small})
 	}
 }
 
@@ -104,7 +107,7 @@ func verifierTrack(name string) track {
 }
 
 func (b *batch) reconcile(ctx workflow.Context) schemas.Reconciliation {
-	result, err := call(ctx, schemas.ReconcileActivity, schemas.Task{BatchRef: b.ref, Now: workflow.Now(ctx)}, "")
+	result, err := callQuickly(ctx, b.small, schemas.ReconcileActivity, schemas.Task{BatchRef: b.ref, Now: workflow.Now(ctx)}, "")
 	b.fail(err)
 	if report := result.Report; report != nil {
 		b.board.set(ctx, "Report", strings.Join(append([]string{string(report.Result)}, report.Attention...), "; "))

@@ -23,8 +23,8 @@ var heartbeating = workflow.ActivityOptions{
 	RetryPolicy:         untilItWorks,
 }
 
-// quickRead is for one query, which is not worth a trip through the task queue.
-var quickRead = workflow.LocalActivityOptions{StartToCloseTimeout: 5 * time.Second, RetryPolicy: untilItWorks}
+// oneQuickTry is for work that is probably not worth a trip through the task queue. The worker ends it much sooner.
+var oneQuickTry = workflow.LocalActivityOptions{StartToCloseTimeout: 5 * time.Second, RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: 1}}
 
 // maxHistoryEvents is when a run continues as new, so that no history grows with a batch or an outage.
 const maxHistoryEvents = 900
@@ -41,9 +41,19 @@ func call[In, Out any](ctx workflow.Context, activity schemas.Activity[In, Out],
 	return output, err
 }
 
-func callLocally[In, Out any](ctx workflow.Context, activity schemas.Activity[In, Out], input In) (output Out, err error) {
-	err = workflow.ExecuteLocalActivity(workflow.WithLocalActivityOptions(ctx, quickRead), activity.Name, input).Get(ctx, &output)
-	return output, err
+// callQuickly tries a local activity first if the work is small, which costs Temporal next to nothing.
+// One that fails, or runs out of time and returns nothing, leaves the rest to an ordinary activity.
+func callQuickly[In, Out any](ctx workflow.Context, small bool, activity schemas.Activity[In, Out], input In, summary string) (Out, error) {
+	if small {
+		var output *Out
+		options := oneQuickTry
+		options.Summary = summary
+		err := workflow.ExecuteLocalActivity(workflow.WithLocalActivityOptions(ctx, options), activity.Name, input).Get(ctx, &output)
+		if err == nil && output != nil {
+			return *output, nil
+		}
+	}
+	return call(ctx, activity, input, summary)
 }
 
 // sleep waits on a durable timer until a time, or until interrupted holds. With the zero time, only the latter ends it.

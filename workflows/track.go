@@ -11,6 +11,8 @@ import (
 type track struct {
 	activity     schemas.Activity[schemas.Task, schemas.Step]
 	party, label string
+	// small is set if the first step may be quick.
+	small bool
 }
 
 // startTrack runs a track beside the main loop, unless it is running already.
@@ -26,12 +28,12 @@ func (b *batch) startTrack(ctx workflow.Context, t track) {
 }
 
 func (b *batch) follow(ctx workflow.Context, t track) error {
-	for {
+	for small := t.small; ; small = false {
 		plans := b.plans
 		replanned := func() bool { return b.plans != plans }
 
 		b.board.set(ctx, t.label, "working")
-		step, err := call(ctx, t.activity, schemas.Task{BatchRef: b.ref, Party: t.party, Now: workflow.Now(ctx)}, t.party)
+		step, err := callQuickly(ctx, small, t.activity, schemas.Task{BatchRef: b.ref, Party: t.party, Now: workflow.Now(ctx)}, t.party)
 		if err != nil {
 			return err
 		}

@@ -5,6 +5,7 @@ package dispatch
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
@@ -46,6 +47,8 @@ type Dispatcher struct {
 	log         *zap.Logger
 	pages       pages
 
+	// open is read-locked by each dispatch, which may outlast the activity that began it.
+	open sync.RWMutex
 	// worker tells this worker's shares from the others'. tending ends with Close.
 	worker  uuid.UUID
 	tending sync.WaitGroup
@@ -60,8 +63,9 @@ func New(db *store.Store, connections *downstream.Connections, log *zap.Logger) 
 	return &Dispatcher{store: db, connections: connections, log: log, worker: uuid.New(), closing: make(chan struct{}), outlets: map[string]*outlet{}}
 }
 
-// Close gives this worker's shares back. No dispatch may be running.
+// Close waits for the calls that are still in flight, and gives this worker's shares back.
 func (d *Dispatcher) Close() {
+	d.open.Lock() // It is never unlocked.
 	close(d.closing)
 	d.tending.Wait()
 }
@@ -69,6 +73,10 @@ func (d *Dispatcher) Close() {
 // Dispatch does all that can be done for a lane now, and says when there will be more.
 // When ctx ends, it sends nothing new, but waits for the calls in flight and records what came of them.
 func (d *Dispatcher) Dispatch(ctx context.Context, lane store.Lane, now func() time.Time) (schemas.Step, error) {
+	if !d.open.TryRLock() {
+		return schemas.Step{}, errors.New("the worker has stopped")
+	}
+	defer d.open.RUnlock()
 	r := &run{
 		Dispatcher: d, lane: lane, now: now, began: time.Now(),
 		outlet:  d.outlet(ctx, lane.Consumer),

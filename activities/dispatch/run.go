@@ -224,7 +224,7 @@ func (r *run) probe(ctx context.Context) (recovered bool, err error) {
 	if r.standing.Health.State != schemas.Down || r.standing.Config.WaitsForCalm(r.lane.Consumer) {
 		return false, nil
 	}
-	if taken, err := r.store.TakeProbe(ctx, r.lane, 2*lease); err != nil || !taken {
+	if taken, err := r.store.TakeProbe(ctx, r.lane, lease); err != nil || !taken {
 		return false, err
 	}
 	// Records that have not failed go first, so that probes rotate, and a poison record is not taken for an outage.

@@ -30,7 +30,7 @@ func Migrate(ctx context.Context, url string) (int, error) {
 		return 0, fmt.Errorf("connect to Postgres: %w", err)
 	}
 	defer guard.Close(context.WithoutCancel(ctx))
-	if _, err := guard.Exec(ctx, `begin; select pg_advisory_xact_lock(hashtext('transit.migrations'))`); err != nil {
+	if _, err := guard.Exec(ctx, `begin isolation level read committed; select pg_advisory_xact_lock(hashtext('transit.migrations'))`); err != nil {
 		return 0, fmt.Errorf("wait for other migrations: %w", err)
 	}
 

@@ -11,6 +11,9 @@ import (
 	"github.com/transitdb/transit/schemas"
 )
 
+// smallBatch is the most records that a quick consumer takes in a few calls.
+const smallBatch = 2000
+
 // Plan says what a batch still needs. If that is anything, the batch is running.
 func (s *Store) Plan(ctx context.Context, batch Batch) (schemas.Plan, error) {
 	cfg, err := s.Config(ctx)
@@ -72,6 +75,7 @@ func readNeeds(ctx context.Context, db querier, cfg *config.Config, batch Batch)
 		return needs, fmt.Errorf("plan %s: %w", batch.BatchRef, err)
 	}
 
+	needs.Small = needs.size <= smallBatch && needs.OpenUntil.IsZero()
 	for i, name := range needs.owed {
 		consumer, configured := cfg.Consumers[name]
 		if consumer.OrderBy != "" && unfinished[i] > 0 {

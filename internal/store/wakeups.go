@@ -61,12 +61,12 @@ func (s *Store) ConfirmWakeup(ctx context.Context, w Wakeup) error {
 	return err
 }
 
-// BatchesNeedingWorkflow lists the running batches that have been quiet for a while, and for
-// which no signal is on its way or held back. Each should have an open workflow.
+// BatchesNeedingWorkflow lists the running batches whose last signal is a while ago, and for which none is on its
+// way or held back. Each should have an open workflow. A rolling batch changes all the time, with no signal.
 func (s *Store) BatchesNeedingWorkflow(ctx context.Context, quiet time.Duration) ([]Batch, error) {
 	return list(ctx, s.pool, (*Batch).fields, `
 		select id, source_sys, batch_id from transit.batches b
-		where state = 'running' and changed_at < now() - $1::interval
+		where state = 'running' and case when open_until > now() then created_at else changed_at end < now() - $1::interval
 		  and not exists (select from transit.wakeups where batch = b.id)
 		  and not exists (select from transit.holds where batch = b.id and backfill)
 		  and not coalesce((select bool_and(h.batch is not null) from transit.lanes l left join transit.holds h using (batch, consumer)

@@ -35,9 +35,9 @@ var sharedPostgres = shared("postgres", func(dir string) (*localstack.Postgres, 
 func Postgres(t testing.TB) string {
 	t.Helper()
 	if os.Getenv("TRANSIT_TEST_PGBOUNCER") != "" {
-		return Pooled(t, newDatabase(t))
+		return Pooled(t, DirectPostgres(t))
 	}
-	return newDatabase(t)
+	return DirectPostgres(t)
 }
 
 // Pooled returns the URL of a database behind a PgBouncer in transaction mode. It skips the test if that is not installed.
@@ -61,7 +61,8 @@ func PostgresProgram(t testing.TB, name string) string {
 	return sharedPostgres(t).Program(name)
 }
 
-func newDatabase(t testing.TB) string {
+// DirectPostgres is Postgres for a test that must not go through a pooler.
+func DirectPostgres(t testing.TB) string {
 	t.Helper()
 	serverURL := sharedPostgres(t).URL
 	name := freshName()
