@@ -63,8 +63,8 @@ var commands = []entry{
 	{ask: "submit $file --source shop --event-type PAYMENT --wait", want: "reconciled"},
 	// A whole load test lasts as long as it is told to.
 	{ask: "loadtest --clean", given: "$load_test", want: "Removed"},
-	{ask: "archive run", given: "$aged", want: "archived 1000 records"},
-	{ask: "archive report", want: "archived 1000 records"},
+	{ask: "archive run", given: "$aged", want: "1000 records in 1 batch"},
+	{ask: "archive report", want: "1000 records in 1 batch"},
 	{ask: "archive list", want: "records/day="},
 	{ask: "archive verify --id $archive_file", want: "sound"},
 	{ask: "archive restore --source shop --batch $archived --reason timing", want: "Restored 1000 records"},
