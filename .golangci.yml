@@ -92,6 +92,12 @@ linters:
             - {pkg: github.com/transitdb/transit/activities, desc: what both sides need belongs in internal or schemas}
             - {pkg: github.com/transitdb/transit/workflows, desc: start workflows by their durable names in schemas}
             - {pkg: github.com/transitdb/transit/worker, desc: the worker and the starter are separate processes}
+        checker:
+          files: ["${config-path}/chaos/checker/**"]
+          list-mode: lax
+          allow: [github.com/transitdb/transit/schemas]
+          deny:
+            - {pkg: github.com/transitdb/transit, desc: the checker must share no logic with what it judges}
         client:
           files: ["${config-path}/client/**", "!$test"]
           list-mode: lax
@@ -130,6 +136,8 @@ linters:
     rules:
       - path: _test\.go$
         linters: [gocognit, gosec, noctx, unparam]
+      - path: ^chaos/
+        text: G404 # A seed must repeat its run.
 
 issues:
   max-issues-per-linter: 0

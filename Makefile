@@ -12,7 +12,7 @@ MODULES := . $(patsubst %/go.mod,%,$(wildcard bench/go.mod))
 TESTFLAGS ?= -timeout 20m
 
 .DEFAULT_GOAL := help
-.PHONY: help build demo dev test bench lint fmt
+.PHONY: help build demo dev test chaos bench lint fmt
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-6s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -29,6 +29,10 @@ dev: build ## Keep a local stack up, with its data in .transit
 test: ## Run every test, on real Postgres and Temporal
 	go run ./internal/localstack/prepare
 	for module in $(MODULES); do go -C $$module test $(TESTFLAGS) ./... || exit; done
+
+chaos: ## Judge the guarantees under seeded faults; FLAGS=-help lists the options
+	go run ./internal/localstack/prepare
+	go run ./chaos $(FLAGS)
 
 bench: build ## Run the benchmarks; ONLY=name picks among them
 	cd bench && go run . -transit ../bin/transit -only "$(ONLY)"
