@@ -78,3 +78,14 @@ func TestTheBinaryInAScript(t *testing.T) {
 		transit.run(nil, "batches")
 	})
 }
+
+func TestATokenForAMisspeltNameIsPointedOut(t *testing.T) {
+	t.Parallel()
+	w := newDoor(t, payments)
+	for source, want := range map[string]bool{"shop": false, "shpo": true} {
+		exit, token, notes := w.try("token", "create", source, "--source", source)
+		assert.Equal(t, cli.ExitClean, exit)
+		assert.Len(t, strings.Fields(token), 1, "a script captures only the token")
+		assert.Equal(t, want, strings.Contains(notes, "No source is called"), source)
+	}
+}

@@ -30,5 +30,5 @@ consumers:
 retention:
   online: 7d
   archive:
-    folder: /var/lib/transit/archive # Create it first. Until it exists, nothing leaves Postgres.
+    folder: /var/lib/transit/archive # Create it first. Until it exists, retention fails and nothing leaves Postgres.
     keep: 30d

@@ -25,6 +25,8 @@ func devCommand() *cobra.Command {
 	var configFile, dir, address string
 	cmd := &cobra.Command{
 		Use: "dev", Short: "Run everything locally, with its own Postgres, Temporal and Temporal UI", Args: cobra.NoArgs,
+		Long: "Run everything locally, with its own Postgres, Temporal and Temporal UI.\n" +
+			"With --json, it prints its addresses as one line once the stack is up.",
 		Example: "  transit dev --config examples/transit.yaml",
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			l := local{dir: dir, notices: cmd.ErrOrStderr(), log: telemetry.NewLogger(cmd.ErrOrStderr(), zapcore.WarnLevel)}

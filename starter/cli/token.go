@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -50,6 +51,9 @@ func (a *app) tokenCreate() *cobra.Command {
 			}
 			created := answer{Caller: holder}
 			err = a.withStore(cmd.Context(), func(db *store.Store) (err error) {
+				if err := a.noteUnknownScope(cmd.Context(), db, holder); err != nil {
+					return err
+				}
 				created.Token, err = db.CreateToken(cmd.Context(), holder, schemas.Action{Operator: whoAmI()})
 				return err
 			})
@@ -62,6 +66,20 @@ func (a *app) tokenCreate() *cobra.Command {
 	cmd.MarkFlagsOneRequired("role", "source", "consumer")
 	cmd.MarkFlagsMutuallyExclusive("source", "consumer")
 	return cmd
+}
+
+// noteUnknownScope catches a misspelt name. It refuses nothing, since a token may be made before the configuration is applied.
+func (a *app) noteUnknownScope(ctx context.Context, db *store.Store, holder schemas.Caller) error {
+	cfg, err := db.Config(ctx)
+	if err != nil {
+		return err
+	}
+	_, isSource := cfg.Sources[holder.Scope]
+	_, isConsumer := cfg.Consumers[holder.Scope]
+	if (holder.Role == schemas.RoleSource && !isSource) || (holder.Role == schemas.RoleConsumer && !isConsumer) {
+		a.notef("No %s is called %q yet, so the token is of no use until one is applied.", holder.Role, holder.Scope)
+	}
+	return nil
 }
 
 func holderOf(name string, role schemas.Role, source, consumer string) (schemas.Caller, error) {
