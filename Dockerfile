@@ -7,7 +7,7 @@ RUN --mount=type=cache,target=/go/pkg/mod \
 
 FROM alpine:3.22
 # Consumers are reached over TLS, and business days follow a named time zone.
-RUN apk add --no-cache ca-certificates tzdata && adduser -D -u 10001 transit
+RUN apk add --no-cache ca-certificates tzdata && adduser -D -u 10001 transit && install -d -o transit /var/lib/transit/archive
 COPY --from=build /out/transit /usr/local/bin/transit
 USER 10001
 WORKDIR /home/transit

@@ -11,6 +11,8 @@ x-transit: &transit
     TEMPORAL_ADDRESS: temporal:7233
     TEMPORAL_NAMESPACE: default
     TEMPORAL_UI_URL: http://127.0.0.1:8233
+  volumes:
+    - archive:/var/lib/transit/archive
 
 x-temporal-admin: &temporal-admin
   image: temporalio/admin-tools:1.30.1
@@ -129,4 +131,5 @@ services:
       temporal-namespace: {condition: service_completed_successfully}
 
 volumes:
+  archive:
   postgres:

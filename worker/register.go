@@ -25,7 +25,7 @@ func RegisterWorkflows(r WorkflowRegistry) {
 	r.RegisterWorkflowWithOptions(workflows.Batch, workflow.RegisterOptions{Name: schemas.BatchWorkflow})
 	r.RegisterWorkflowWithOptions(workflows.Operations, workflow.RegisterOptions{Name: schemas.OperationsWorkflow})
 	r.RegisterWorkflowWithOptions(workflows.DailyReconciliation, workflow.RegisterOptions{Name: schemas.DailyWorkflow})
-	registerRetentionWorkflows(r)
+	r.RegisterWorkflowWithOptions(workflows.Retention, workflow.RegisterOptions{Name: schemas.RetentionWorkflow})
 	r.RegisterWorkflowWithOptions(workflows.CheckConsumers, workflow.RegisterOptions{Name: schemas.CheckWorkflow})
 	r.RegisterWorkflowWithOptions(workflows.Patrol, workflow.RegisterOptions{Name: schemas.PatrolWorkflow})
 	r.RegisterWorkflowWithOptions(workflows.TestAlertChannel, workflow.RegisterOptions{Name: schemas.TestChannelWorkflow})
@@ -43,6 +43,8 @@ func Register(r Registry, a *activities.Activities) {
 	register(r, schemas.DueDaysActivity, a.DueDays)
 	register(r, schemas.ReconcileDayActivity, a.ReconcileDay)
 	register(r, schemas.CheckActivity, a.Check)
-	registerRetention(r, a)
+	register(r, schemas.PlanRetentionActivity, a.PlanRetention)
+	register(r, schemas.RetireDayActivity, a.RetireDay)
+	register(r, schemas.TrimActivity, a.Trim)
+	register(r, schemas.SaveRetentionActivity, a.SaveRetentionReport)
 }
-

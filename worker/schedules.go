@@ -25,10 +25,13 @@ type schedule struct {
 
 // schedules ends with the patrol, which would report any that did not exist yet.
 func schedules(cfg *config.Config) []schedule {
-	return append(retentionSchedules(cfg), schedule{
+	return []schedule{{
+		id: schemas.RetentionSchedule, workflow: schemas.RetentionWorkflow, taskQueue: schemas.TaskQueue,
+		purpose: "Archives old records", cron: cfg.Retention.Schedule, timeout: 20 * time.Hour,
+	}, {
 		id: schemas.DailySchedule, workflow: schemas.DailyWorkflow, taskQueue: schemas.TaskQueue, args: []any{schemas.DayTask{}},
 		purpose: "Reconciles the previous business day", cron: cfg.Reconciliation.Schedule, timeout: 12 * time.Hour,
-	}, patrolSchedule)
+	}, patrolSchedule}
 }
 
 // keep changes only the times and the action of a schedule that exists, so an operator's pause stays.

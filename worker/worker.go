@@ -11,6 +11,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/transitdb/transit/activities"
+	"github.com/transitdb/transit/internal/clock"
 	"github.com/transitdb/transit/internal/metrics"
 	"github.com/transitdb/transit/internal/store"
 	"github.com/transitdb/transit/internal/wake"
@@ -107,9 +108,7 @@ func (q queue) start(ctx context.Context, temporal client.Client, log *zap.Logge
 			return w
 		}
 		log.Warn("waiting for Temporal", zap.Error(err))
-		select {
-		case <-time.After(2 * time.Second):
-		case <-ctx.Done():
+		if !clock.Sleep(ctx, 2*time.Second) {
 			return nil
 		}
 	}
@@ -126,7 +125,7 @@ const choreTimeout = 20 * time.Second
 
 // repeat logs the first of a run of failures.
 func (c chore) repeat(ctx context.Context, log *zap.Logger) {
-	for failing := false; ; {
+	for failing := false; ctx.Err() == nil; clock.Sleep(ctx, c.every) {
 		once, cancel := context.WithTimeout(ctx, choreTimeout)
 		err := c.do(once)
 		cancel()
@@ -134,10 +133,5 @@ func (c chore) repeat(ctx context.Context, log *zap.Logger) {
 			log.Warn("could not "+c.name, zap.Error(err))
 		}
 		failing = err != nil
-		select {
-		case <-time.After(c.every):
-		case <-ctx.Done():
-			return
-		}
 	}
 }

@@ -61,7 +61,7 @@ func sleep(ctx workflow.Context, until time.Time, why string, interrupted func()
 	if until.IsZero() || interrupted() {
 		return workflow.Await(ctx, interrupted)
 	}
-	const maxSummaryRunes = 60 // Temporal refuses a summary of more than 200 bytes.
+	const maxSummaryRunes = 48 // Temporal refuses a summary of more than 200 bytes.
 	summary := []rune(why)
 	timerCtx, cancel := workflow.WithCancel(ctx)
 	defer cancel()

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/transitdb/transit/activities/consumer"
+	"github.com/transitdb/transit/internal/clock"
 	"github.com/transitdb/transit/internal/config"
 	"github.com/transitdb/transit/internal/store"
 	"github.com/transitdb/transit/schemas"
@@ -90,15 +91,8 @@ func (a Announcer) tell(ctx context.Context, settings config.Alerts, name string
 
 // pause reports whether the turn still has time for a call after the wait.
 func pause(ctx context.Context, wait time.Duration) bool {
-	if end, _ := ctx.Deadline(); time.Until(end) < wait+schemas.AnswerTimeout {
-		return false
-	}
-	select {
-	case <-time.After(wait):
-		return true
-	case <-ctx.Done():
-		return false
-	}
+	end, _ := ctx.Deadline()
+	return time.Until(end) >= wait+schemas.AnswerTimeout && clock.Sleep(ctx, wait)
 }
 
 // Test sends a channel one message from a worker, whose environment and network are the ones that count.

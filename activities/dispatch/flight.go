@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/transitdb/transit/activities/consumer"
+	"github.com/transitdb/transit/internal/clock"
 	"github.com/transitdb/transit/internal/config"
 	"github.com/transitdb/transit/internal/store"
 	"github.com/transitdb/transit/schemas"
@@ -125,7 +126,7 @@ func (f *flight) awaitRate(ctx context.Context, records int) bool {
 		r.flights.fail(err)
 	}
 	if wait := time.Until(at); wait > time.Millisecond {
-		pause(ctx, wait)
+		clock.Sleep(ctx, wait)
 	}
 	return err == nil
 }
@@ -161,6 +162,6 @@ func (f *flight) settle(ctx context.Context) error {
 		case ctx.Err() != nil:
 			return err
 		}
-		pause(ctx, lookEvery)
+		clock.Sleep(ctx, lookEvery)
 	}
 }

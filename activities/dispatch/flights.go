@@ -10,6 +10,8 @@ import (
 
 	"github.com/google/uuid"
 	"go.uber.org/zap"
+
+	"github.com/transitdb/transit/internal/clock"
 )
 
 // flights are a run's claims that have not been settled yet.
@@ -86,7 +88,7 @@ func (r *run) keepLeases(ctx context.Context) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var renewing sync.WaitGroup
 	renewing.Go(func() {
-		for pause(ctx, renewEvery); ctx.Err() == nil; pause(ctx, renewEvery) {
+		for clock.Sleep(ctx, renewEvery); ctx.Err() == nil; clock.Sleep(ctx, renewEvery) {
 			r.renew(ctx)
 		}
 	})

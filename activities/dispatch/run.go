@@ -7,6 +7,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/transitdb/transit/internal/clock"
 	"github.com/transitdb/transit/internal/config"
 	"github.com/transitdb/transit/internal/store"
 	"github.com/transitdb/transit/schemas"
@@ -54,7 +55,7 @@ func (r *run) deliver(ctx context.Context) (schemas.Step, error) {
 		case r.settings.Pull != nil:
 			return r.rest(ctx)
 		case work && r.isGathering():
-			pause(ctx, lookEvery)
+			clock.Sleep(ctx, lookEvery)
 		case work && st.Health.State == schemas.Up && !st.Config.WaitsForCalm(r.lane.Consumer) && r.enter():
 			err = r.sendReady(ctx)
 		case !quiet:
@@ -200,7 +201,7 @@ func (r *run) sendReady(ctx context.Context) error {
 			// It was probably the last, so let it land, and let a rolling batch gather more.
 			r.flights.waitForOne(ctx, r.idleWait())
 			if r.standing.Open || r.standing.Overflow {
-				pause(ctx, pollEvery-time.Since(r.lookedAt))
+				clock.Sleep(ctx, pollEvery-time.Since(r.lookedAt))
 			}
 			break
 		}
@@ -252,11 +253,4 @@ func (r *run) probe(ctx context.Context) (recovered bool, err error) {
 		}
 	}
 	return false, r.store.ReturnProbe(ctx, r.lane.Consumer)
-}
-
-func pause(ctx context.Context, duration time.Duration) {
-	select {
-	case <-time.After(duration):
-	case <-ctx.Done():
-	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/transitdb/transit/chaos/party"
 	"github.com/transitdb/transit/chaos/site"
+	"github.com/transitdb/transit/internal/clock"
 )
 
 // pastTheLease is longer than a claim's lease and an activity's heartbeat timeout, which are both 15 seconds.
@@ -83,7 +84,7 @@ func (s Stage) kill(ctx context.Context, nodes ...*site.Node) (err error) {
 
 func freeze(ctx context.Context, node *site.Node) error {
 	node.Signal(syscall.SIGSTOP)
-	pause(ctx, pastTheLease)
+	clock.Sleep(ctx, pastTheLease)
 	node.Signal(syscall.SIGCONT)
 	return nil
 }
@@ -104,7 +105,7 @@ func fillDisk(ctx context.Context, s Stage) error {
 	return s.outage(ctx, host.FillDisk(), func(ctx context.Context) error {
 		// Postgres gives up if it finds no room for its log, which it may do a moment after there is some.
 		err := host.FreeDisk()
-		pause(ctx, time.Second)
+		clock.Sleep(ctx, time.Second)
 		return errors.Join(err, s.Database.Start(ctx, host))
 	})
 }
@@ -126,7 +127,7 @@ func cutConnections(ctx context.Context, s Stage) error {
 		for _, relay := range relays {
 			relay.Cut()
 		}
-		pause(ctx, s.upTo(time.Second))
+		clock.Sleep(ctx, s.upTo(time.Second))
 	}
 	return nil
 }
@@ -144,7 +145,7 @@ func stallConnections(ctx context.Context, s Stage) error {
 	for _, relay := range s.relays() {
 		defer relay.Stall()()
 	}
-	pause(ctx, s.upTo(pastTheLease+5*time.Second))
+	clock.Sleep(ctx, s.upTo(pastTheLease+5*time.Second))
 	return nil
 }
 
@@ -153,6 +154,6 @@ func (s Stage) ail(ctx context.Context, ailment party.Ailment) error {
 	receiver := pick(s, []*party.Receiver{s.Ledger, s.Points})
 	receiver.Suffer(ailment)
 	defer receiver.Suffer(party.Nothing)
-	pause(ctx, 8*time.Second+s.upTo(5*time.Second))
+	clock.Sleep(ctx, 8*time.Second+s.upTo(5*time.Second))
 	return nil
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/transitdb/transit/chaos/party"
 	"github.com/transitdb/transit/chaos/site"
+	"github.com/transitdb/transit/internal/clock"
 )
 
 // Fault breaks something, and returns once it has mended that. It never touches Transit's data or tells Transit anything.
@@ -80,7 +81,7 @@ func (e Episode) Strike(ctx context.Context, stage Stage) error {
 	for _, f := range e {
 		own := Stage{stage.Site, stage.Parties, rand.New(rand.NewPCG(stage.Uint64(), 0))}
 		group.Go(func() error {
-			pause(ctx, own.upTo(2*time.Second))
+			clock.Sleep(ctx, own.upTo(2*time.Second))
 			if err := f.strike(ctx, own); err != nil {
 				return fmt.Errorf("%s: %w", f.Name, err)
 			}
@@ -102,11 +103,4 @@ func pick[T any](s Stage, choices []T) T { return choices[s.IntN(len(choices))] 
 
 func (s Stage) upTo(limit time.Duration) time.Duration { return time.Duration(s.Int64N(int64(limit))) }
 
-func (s Stage) linger(ctx context.Context) { pause(ctx, time.Second+s.upTo(5*time.Second)) }
-
-func pause(ctx context.Context, duration time.Duration) {
-	select {
-	case <-time.After(duration):
-	case <-ctx.Done():
-	}
-}
+func (s Stage) linger(ctx context.Context) { clock.Sleep(ctx, time.Second+s.upTo(5*time.Second)) }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/transitdb/transit/chaos/checker"
 	"github.com/transitdb/transit/client"
+	"github.com/transitdb/transit/internal/clock"
 	"github.com/transitdb/transit/schemas"
 )
 
@@ -30,7 +31,7 @@ func (p *Parties) Consume(ctx context.Context, outside *pgxpool.Pool) error {
 	for i := range pullers {
 		pulling.Go(func() { p.pull(ctx, rand.New(rand.NewPCG(p.seed, uint64(-1-i))), &pulling) })
 	}
-	for ; ctx.Err() == nil; pause(ctx, 200*time.Millisecond) {
+	for ; ctx.Err() == nil; clock.Sleep(ctx, 200*time.Millisecond) {
 		if err := p.readWarehouse(ctx, outside); err != nil && ctx.Err() == nil {
 			return err
 		}
@@ -39,7 +40,7 @@ func (p *Parties) Consume(ctx context.Context, outside *pgxpool.Pool) error {
 }
 
 func (p *Parties) pull(ctx context.Context, luck *rand.Rand, background *sync.WaitGroup) {
-	for ; ctx.Err() == nil; pause(ctx, 100*time.Millisecond) {
+	for ; ctx.Err() == nil; clock.Sleep(ctx, 100*time.Millisecond) {
 		var lease schemas.Lease
 		_, err := p.insist(ctx, func(ctx context.Context, c *client.Client) (err error) {
 			lease, err = c.Claim(ctx, "risk", 300, time.Second)
@@ -48,7 +49,7 @@ func (p *Parties) pull(ctx context.Context, luck *rand.Rand, background *sync.Wa
 		switch {
 		case err != nil || lease.ID == "":
 		case luck.IntN(dawdleOdds) == 0:
-			background.Go(func() { pause(ctx, dawdle); p.settle(ctx, lease) })
+			background.Go(func() { clock.Sleep(ctx, dawdle); p.settle(ctx, lease) })
 		default:
 			p.settle(ctx, lease)
 		}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/transitdb/transit/chaos/checker"
 	"github.com/transitdb/transit/client"
+	"github.com/transitdb/transit/internal/clock"
 )
 
 // Configuration is Transit's for these parties.
@@ -99,7 +100,7 @@ var errStale = errors.New("the lease is stale")
 
 // insist tries the servers in turn until one answers, as a load balancer and a patient caller would.
 func (p *Parties) insist(ctx context.Context, call func(context.Context, *client.Client) error) (attempts int, err error) {
-	for next := int(p.turn.Add(1)); ctx.Err() == nil; pause(ctx, retryDelay) {
+	for next := int(p.turn.Add(1)); ctx.Err() == nil; clock.Sleep(ctx, retryDelay) {
 		attempt, cancel := context.WithTimeout(ctx, callTimeout)
 		err = call(attempt, p.servers[(next+attempts)%len(p.servers)])
 		cancel()
@@ -113,11 +114,4 @@ func (p *Parties) insist(ctx context.Context, call func(context.Context, *client
 		}
 	}
 	return attempts, errors.Join(err, ctx.Err())
-}
-
-func pause(ctx context.Context, duration time.Duration) {
-	select {
-	case <-time.After(duration):
-	case <-ctx.Done():
-	}
 }

@@ -21,11 +21,12 @@ func (s *Store) CloseCorrected(ctx context.Context, batch Batch) error {
 }
 
 // ReopenCorrected has the other batches whose rejects this one corrects reconciled again, which closes those rejects.
+// Problems are sought by key alone: with stale statistics, any other condition could make that a scan for each record.
 func (s *Store) ReopenCorrected(ctx context.Context, batch Batch) error {
 	others, err := list(ctx, s.pool, itself[int64], `
 		select distinct p.batch from transit.batch_records r,
-		lateral (select batch from transit.problems p where `+corrects+` and p.batch <> $1 offset 0) p
-		where r.batch = $1 and (select source_sys from transit.batches where id = p.batch) = $2
+		lateral (select * from transit.problems where biz_id = r.biz_id offset 0) p
+		where r.batch = $1 and `+corrects+` and p.batch <> $1 and (select source_sys from transit.batches where id = p.batch) = $2
 		  and exists (select from transit.problems where outcome = 'rejected' and resolution is null and batch <> $1)`, batch.Key, batch.SourceSys)
 	for i := 0; i < len(others) && err == nil; i++ {
 		var statements pgx.Batch

@@ -35,9 +35,22 @@ func (s *Store) ScopeOf(ctx context.Context, cfg *config.Config, selection schem
 	case selection.SourceSys != "" && selection.BatchID != "":
 		_, batchErr = s.FindBatch(ctx, schemas.BatchRef{SourceSys: selection.SourceSys, BatchID: selection.BatchID})
 	case selection.SourceSys != "":
-		_, batchErr = config.Find("source", cfg.Sources, selection.SourceSys)
+		batchErr = s.findSource(ctx, cfg, selection.SourceSys)
 	}
 	return scope, cmp.Or(sinceErr, untilErr, consumerErr, batchErr)
+}
+
+// findSource also knows a source that has left the configuration, while its batches remain.
+func (s *Store) findSource(ctx context.Context, cfg *config.Config, name string) error {
+	_, unknown := config.Find("source", cfg.Sources, name)
+	if unknown == nil {
+		return nil
+	}
+	var remains bool
+	if err := s.pool.QueryRow(ctx, `select exists (select from transit.batches where source_sys = $1)`, name).Scan(&remains); err != nil || remains {
+		return err
+	}
+	return unknown
 }
 
 // planAfresh marks a query with optional conditions, which no one cached plan could suit.

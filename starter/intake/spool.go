@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/transitdb/transit/internal/scratch"
 	"github.com/transitdb/transit/internal/store"
 	"github.com/transitdb/transit/schemas"
 )
@@ -92,11 +93,7 @@ func takeBudget() bool {
 
 func (s *spool) spill(full *block) (err error) {
 	if s.file == nil {
-		if s.file, err = os.CreateTemp("", "transit-spool-"); err != nil {
-			return err
-		}
-		// With no name, the payloads leave the disk with the process, however it ends.
-		if err := os.Remove(s.file.Name()); err != nil {
+		if s.file, err = scratch.File(); err != nil {
 			return err
 		}
 	}

@@ -8,10 +8,10 @@ package outbox
 import (
 	"context"
 	"sync"
-	"time"
 
 	"go.uber.org/zap"
 
+	"github.com/transitdb/transit/internal/clock"
 	"github.com/transitdb/transit/internal/config"
 	"github.com/transitdb/transit/schemas"
 )
@@ -24,7 +24,7 @@ func Run(ctx context.Context, current func(context.Context) (*config.Config, err
 	relays := fleet{intake: intake, log: log, running: map[string]runningRelay{}}
 	defer relays.stopped.Wait()
 	unreadable := outage{log: log, began: "outbox relays cannot read the configuration", ended: "outbox relays can read the configuration again"}
-	for ; ctx.Err() == nil; pause(ctx, configInterval) {
+	for ; ctx.Err() == nil; clock.Sleep(ctx, configInterval) {
 		cfg, err := current(ctx)
 		if unreadable.note(ctx, err); err == nil {
 			relays.follow(ctx, cfg.Sources)
@@ -84,11 +84,4 @@ func Check(ctx context.Context, settings config.Outbox) (waiting int64, err erro
 	}
 	defer up.close()
 	return up.countWaiting(ctx)
-}
-
-func pause(ctx context.Context, wait time.Duration) {
-	select {
-	case <-time.After(wait):
-	case <-ctx.Done():
-	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/transitdb/transit/internal/clock"
 	"github.com/transitdb/transit/internal/config"
 )
 
@@ -35,7 +36,7 @@ func (r *relay) run(ctx context.Context) {
 	for ctx.Err() == nil {
 		r.held.note(ctx, r.pollUntilFailure(ctx))
 		r.retryWait = min(2*r.retryWait+pollInterval, longestRetryWait)
-		pause(ctx, r.retryWait)
+		clock.Sleep(ctx, r.retryWait)
 	}
 }
 
@@ -45,7 +46,7 @@ func (r *relay) pollUntilFailure(ctx context.Context) error {
 		return err
 	}
 	defer up.close()
-	for ; ctx.Err() == nil; pause(ctx, pollInterval) {
+	for ; ctx.Err() == nil; clock.Sleep(ctx, pollInterval) {
 		if err := r.poll(ctx, up); err != nil {
 			return err
 		}

@@ -1,0 +1,16 @@
+// Package clock waits, for as long as a context allows.
+package clock
+
+import (
+	"context"
+	"time"
+)
+
+// Sleep returns after a duration or when ctx ends, and reports whether ctx is still live.
+func Sleep(ctx context.Context, duration time.Duration) bool {
+	select {
+	case <-time.After(duration):
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
+}
