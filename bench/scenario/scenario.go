@@ -36,7 +36,7 @@ var all = []Scenario{
 	{"replay_dead", replayDead, reported("replay_command.seconds", "replay.seconds", "replay.records_per_second")},
 	{"submit_wait", submitWait, reported("submit.p50_ms", "submit_wait.p50_ms", "submit_wait.p99_ms")},
 	{"idle", idle, reported(idleFigure+"serve", idleFigure+"worker", idleFigure+"postgres", idleFigure+"temporal")},
-	{"tenfold", tenfold, reported(slowestFigure, growthFigure)},
+	{"tenfold", tenfold, append(reported(slowestFigure, growthFigure), limit("tenfold"+unansweredFigure, results.AtMost, 0))},
 	{"csv_vs_jsonl", csvVsJSONL, []goal{faster("csv_vs_jsonl", "csv", "jsonl", 0.8)}},
 	{"intake_vs_river", intakeVsRiver, []goal{faster("intake_vs_river", "transit", "river", 2)}},
 	{"single_latency", singleLatency, []goal{limit("acknowledgement.p99_ms", results.AtMost, 5), limit("delivery.p99_ms", results.AtMost, 250)}},

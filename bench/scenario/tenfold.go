@@ -16,6 +16,8 @@ const (
 	slowestFigure = "slowest.ms"
 	// growthFigure is among the entries whose job did not grow.
 	growthFigure = "worst_growth.times"
+	// unansweredFigure counts the entries that were given up on.
+	unansweredFigure = ".unanswered"
 	// ranked is how many entries each ranking shows.
 	ranked = 12
 )
@@ -35,9 +37,7 @@ func tenfold(ctx context.Context, t *trial) error {
 				}
 				return t.timed(ctx, name, site.Transit, 0, func() (err error) {
 					entries, err = site.Time(ctx)
-					for _, e := range entries {
-						t.note(timeFigure(name, e), e.Took.Seconds()*1000)
-					}
+					t.noteTimings(name, entries)
 					return err
 				})
 			})
@@ -47,6 +47,18 @@ func tenfold(ctx context.Context, t *trial) error {
 		return err
 	}
 	return t.rank(entries)
+}
+
+func (t *trial) noteTimings(side string, entries []survey.Timing) {
+	unanswered := 0
+	for _, e := range entries {
+		t.note(timeFigure(side, e), e.Took.Seconds()*1000)
+		if e.Took >= survey.GiveUpAfter {
+			unanswered++
+			t.say(side, fmt.Sprintf("no answer in %s: %s", survey.GiveUpAfter, e.Name))
+		}
+	}
+	t.note(side+unansweredFigure, float64(unanswered))
 }
 
 func timeFigure(side string, e survey.Timing) string { return side + "." + e.Name + ".ms" }

@@ -13,8 +13,14 @@ import (
 	"github.com/transitdb/transit/bench/measure"
 )
 
-// repeats is how often each entry is timed. The median leaves out the first call, which prepares statements.
-const repeats = 3
+const (
+	// repeats is how often each entry is timed. The median leaves out the first call, which prepares statements.
+	repeats = 3
+	// repeatWithin keeps the survey short: an entry that has taken this long is not timed again.
+	repeatWithin = 2 * time.Second
+	// GiveUpAfter is when a call is abandoned, and counts as having taken just this long. One bad plan could last for hours.
+	GiveUpAfter = 15 * time.Second
+)
 
 // entry is one thing to ask. Its texts may hold $names (see values.go and states.go), which are filled in off the clock.
 type entry struct {
@@ -74,29 +80,40 @@ func (s *Site) Time(ctx context.Context) (timings []Timing, failures error) {
 var changes = entry{}
 
 func (s *Site) time(ctx context.Context, d door, e entry) (time.Duration, error) {
-	samples := make([]time.Duration, repeats)
-	for i := range samples {
-		// What the last call set going must not slow this one.
-		if err := s.AwaitFinished(ctx); err != nil {
-			return 0, err
-		}
-		filled, err := s.fillIn(ctx, e)
+	var samples []time.Duration
+	for began := time.Now(); len(samples) < repeats && time.Since(began) < repeatWithin; {
+		took, err := s.timeOnce(ctx, d, e)
 		if err != nil {
 			return 0, err
 		}
-		call, err := d.prepare(s, filled)
-		if err != nil {
-			return 0, err
-		}
-		began := time.Now()
-		answer, err := call(ctx)
-		samples[i] = time.Since(began)
-		if err != nil {
-			return 0, err
-		}
-		if filled.want == "" || !bytes.Contains(answer, []byte(filled.want)) {
-			return 0, fmt.Errorf("the answer lacks %q: %.300q", filled.want, answer)
-		}
+		samples = append(samples, took)
 	}
 	return measure.Median(samples), nil
+}
+
+func (s *Site) timeOnce(ctx context.Context, d door, e entry) (time.Duration, error) {
+	// What the last call set going must not slow this one.
+	if err := s.AwaitFinished(ctx); err != nil {
+		return 0, err
+	}
+	e, err := s.fillIn(ctx, e)
+	if err != nil {
+		return 0, err
+	}
+	call, err := d.prepare(s, e)
+	if err != nil {
+		return 0, err
+	}
+	began := time.Now()
+	ctx, cancel := context.WithTimeout(ctx, GiveUpAfter)
+	defer cancel()
+	answer, err := call(ctx)
+	took := time.Since(began)
+	switch {
+	case took >= GiveUpAfter:
+		return GiveUpAfter, nil
+	case err == nil && (e.want == "" || !bytes.Contains(answer, []byte(e.want))):
+		err = fmt.Errorf("the answer lacks %q: %.300q", e.want, answer)
+	}
+	return took, err
 }
