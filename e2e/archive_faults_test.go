@@ -64,6 +64,8 @@ func (r *retiring) runUntilBlocked(statement string) (release func(), outcome fu
 	require.NoError(r.t, err)
 	release = sync.OnceFunc(func() { _ = blocker.Rollback(r.t.Context()) })
 	r.t.Cleanup(release)
+	var backend int
+	require.NoError(r.t, blocker.QueryRow(r.t.Context(), `select pg_backend_pid()`).Scan(&backend))
 	_, err = blocker.Exec(r.t.Context(), statement)
 	require.NoError(r.t, err)
 
@@ -73,7 +75,7 @@ func (r *retiring) runUntilBlocked(statement string) (release func(), outcome fu
 		printed <- out + notes
 	}()
 	r.until("retention waits", func() bool {
-		return scalar[bool](r.t, r.sql, `select exists (select from pg_stat_activity where $1 = any(pg_blocking_pids(pid)))`, blocker.Conn().PgConn().PID())
+		return scalar[bool](r.t, r.sql, `select exists (select from pg_stat_activity where $1 = any(pg_blocking_pids(pid)))`, backend)
 	})
 	return release, func() schemas.RetiredDay {
 		var report schemas.RetentionReport

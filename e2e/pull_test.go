@@ -123,3 +123,18 @@ func TestPullersShareTheWork(t *testing.T) {
 		assert.Equal(t, schemas.DeliveryCounts{Delivered: size}, w.finished(schemas.Reconciled, "shop", fmt.Sprint("B", b)).Consumers["points"])
 	}
 }
+
+func TestRollingBatchDoesNotKeepALaterOneFromBeingPulled(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, rolling(payments, "{seal_after: 1h, deadline: 30s}")+`consumers: {points: {pull: {}}}`)
+	single := func(key string) {
+		_, err := w.client.SubmitRecords(t.Context(), "shop", schemas.Envelope{EventType: "PAYMENT", Payload: []byte(payment(key, "1"))})
+		require.NoError(t, err)
+	}
+	single("first")
+	w.submit(cli.ExitClean, "B1", payment("second", "1"))
+	assert.Equal(t, "first", w.claim(10).Records[0].BizID)
+	single("third")
+	assert.Equal(t, "second", w.claim(10).Records[0].BizID)
+	assert.Equal(t, "third", w.claim(10).Records[0].BizID)
+}

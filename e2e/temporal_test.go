@@ -239,7 +239,7 @@ func TestTerminatedWorkflowComesBack(t *testing.T) {
 func TestTerminatedRollingBatchComesBackWhileItStillTakesRecords(t *testing.T) {
 	t.Parallel()
 	l := newLedger(t)
-	w := newWorld(t, strings.Replace(toLedger, "shop: {}", "shop: {rolling: {seal_after: 1h}}", 1), l.URL)
+	w := newWorld(t, rolling(toLedger, "{seal_after: 1h, deadline: 30s}"), l.URL)
 	sent := 0
 	send := func() schemas.Receipt {
 		sent++

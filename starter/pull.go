@@ -36,7 +36,7 @@ func (s *Service) puller(ctx context.Context, name string) (*config.Config, conf
 	return cfg, consumer, err
 }
 
-// Claim leases records to a pulling consumer, from its oldest batch that has any ready.
+// Claim leases records to a pulling consumer, from the batch whose ready records have waited longest.
 func (s *Service) Claim(ctx context.Context, name string, request schemas.ClaimRequest) (schemas.Lease, error) {
 	lease := schemas.Lease{Records: []schemas.Delivery{}}
 	cfg, consumer, err := s.puller(ctx, name)

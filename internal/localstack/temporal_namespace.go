@@ -9,6 +9,7 @@ import (
 
 	commonpb "go.temporal.io/api/common/v1"
 	enumspb "go.temporal.io/api/enums/v1"
+	namespacepb "go.temporal.io/api/namespace/v1"
 	"go.temporal.io/api/operatorservice/v1"
 	"go.temporal.io/api/serviceerror"
 	taskqueuepb "go.temporal.io/api/taskqueue/v1"
@@ -59,6 +60,19 @@ func (t *Temporal) CreateNamespace(ctx context.Context, name string) error {
 	case <-time.After(namespaceRefreshInterval):
 	}
 	return t.server.Await(ctx, func(ctx context.Context) error { return t.probeNamespace(ctx, name) })
+}
+
+// RetireNamespace stops a namespace's schedules for good. Its data stays, since deleting that is much more work.
+func (t *Temporal) RetireNamespace(ctx context.Context, name string) error {
+	conn, err := t.dial()
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	_, err = workflowservice.NewWorkflowServiceClient(conn).UpdateNamespace(ctx, &workflowservice.UpdateNamespaceRequest{
+		Namespace: name, UpdateInfo: &namespacepb.UpdateNamespaceInfo{State: enumspb.NAMESPACE_STATE_DELETED},
+	})
+	return err
 }
 
 func addSearchAttributes(ctx context.Context, conn *grpc.ClientConn, namespace string) error {

@@ -89,15 +89,20 @@ type LaneToClaim struct {
 	RecordBytes int
 }
 
-// ClaimableLanes lists, oldest first, the lanes in which a pulling consumer may find something.
+// ClaimableLanes lists the oldest lanes in which a pulling consumer may find something, the one whose next record has
+// waited longest first. By age alone, a rolling batch's trickle would keep every later batch waiting until it is sealed.
 func (s *Store) ClaimableLanes(ctx context.Context, consumer string, unreadable []string, limit int) ([]LaneToClaim, error) {
 	return list(ctx, s.pool, func(l *LaneToClaim) []any { return append(l.fields(), &l.RecordBytes) }, `
-		select distinct on (l.batch) l.batch, b.source_sys, b.batch_id, l.consumer, `+recordBytes+`
-		from transit.lanes l join transit.batches b on b.id = l.batch
-		where l.consumer = $1 and l.unfinished and l.event_type || '/' || l.schema_version <> all($2)
-		  and not isempty(`+claimable+`)
-		  and not exists (select from transit.consumers where name = $1 and paused_at is not null)
-		order by l.batch limit $3`, consumer, unreadable, limit)
+		with ready (batch, source_sys, batch_id, consumer, record_bytes, next) as (
+			select distinct on (l.batch) l.batch, b.source_sys, b.batch_id, l.consumer, `+recordBytes+`, lower(`+claimable+`)
+			from transit.lanes l join transit.batches b on b.id = l.batch
+			where l.consumer = $1 and l.unfinished and l.event_type || '/' || l.schema_version <> all($2)
+			  and not isempty(`+claimable+`)
+			  and not exists (select from transit.consumers where name = $1 and paused_at is not null)
+			order by l.batch limit $3
+		)
+		select batch, source_sys, batch_id, consumer, record_bytes from ready
+		order by (select received_at from transit.batch_records where batch = ready.batch and position >= next order by position limit 1), batch`, consumer, unreadable, limit)
 }
 
 // RequeueDue makes the retries that are due at now pending, for a pulling consumer to find.

@@ -5,6 +5,7 @@ import (
 	"os"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/transitdb/transit/internal/localstack"
@@ -27,5 +28,7 @@ func Temporal(t testing.TB) TemporalTarget {
 	temporal := sharedTemporal(t)
 	namespace := freshName()
 	require.NoError(t, temporal.CreateNamespace(t.Context(), namespace))
+	// Or the patrols of every test so far would all start at each full minute.
+	t.Cleanup(func() { assert.NoError(t, temporal.RetireNamespace(context.Background(), namespace)) })
 	return TemporalTarget{Address: temporal.Address, Namespace: namespace, UIURL: temporal.UIURL}
 }
