@@ -87,7 +87,6 @@ func workOverTLS(t *testing.T, transit program) {
 	trusting := &tls.Config{RootCAs: x509.NewCertPool()}
 	trusting.RootCAs.AddCert(authority.Leaf)
 	w.talkTo("https://"+address, func(transport *http.Transport) { transport.TLSClientConfig = trusting.Clone() })
-	t.Cleanup(w.client.HTTP.CloseIdleConnections)
 
 	// The worker signs with both secrets, so the receiver can change over at any time.
 	expect(oldSecret)
@@ -107,7 +106,6 @@ func workOverTLS(t *testing.T, transit program) {
 	signedIn, err := w.client.HTTP.PostForm("https://"+address+"/sign-in", url.Values{"token": {w.settings[cli.TokenSetting]}})
 	require.NoError(t, err)
 	defer signedIn.Body.Close()
-	assert.Equal(t, 2, signedIn.ProtoMajor)
 	assert.True(t, sessionIn(t, response{header: signedIn.Header}).Secure)
 
 	served := func() string {

@@ -49,7 +49,5 @@ func newServer(handler http.Handler, log *zap.Logger) *http.Server {
 	return &http.Server{
 		Handler: paced(handler), ErrorLog: zap.NewStdLog(log),
 		MaxHeaderBytes: schemas.MaxHeaderBytes, ReadHeaderTimeout: schemas.HeaderTimeout, IdleTimeout: schemas.IdleTimeout,
-		// A stream's own deadline cannot end a write that the whole connection is stuck in.
-		HTTP2: &http.HTTP2Config{WriteByteTimeout: schemas.PaceTime},
 	}
 }

@@ -12,14 +12,15 @@ import (
 	"go.uber.org/zap"
 )
 
-// WithTLS makes a listener speak HTTPS, with HTTP/2. A certificate that is renewed in its files needs no restart.
+// WithTLS makes a listener speak HTTPS. A certificate that is renewed in its files needs no restart.
+// HTTP/2 is not offered: an upload over it costs the server a third more CPU, and the sender twice as much.
 func WithTLS(listener net.Listener, certificateFile, keyFile string, log *zap.Logger) (net.Listener, error) {
 	pair := &keyPair{certificateFile: certificateFile, keyFile: keyFile}
 	if _, err := pair.load(); err != nil {
 		return nil, fmt.Errorf("TLS certificate and key: %w", err)
 	}
 	return tls.NewListener(listener, &tls.Config{
-		MinVersion: tls.VersionTLS12, NextProtos: []string{"h2", "http/1.1"},
+		MinVersion: tls.VersionTLS12, NextProtos: []string{"http/1.1"},
 		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 			certificate, err := pair.load()
 			if err != nil {
