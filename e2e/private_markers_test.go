@@ -16,6 +16,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/workflowservice/v1"
 
 	"github.com/transitdb/transit/schemas"
@@ -162,13 +163,16 @@ func plantMarkers(t *testing.T, transit program) {
 	seen["logs"] = regexp.MustCompile(`"biz_id":"`+marker+`-key-\w+"`).ReplaceAllString(w.logs.String(), "")
 	seen["traces"], seen["histories"] = spans.String(), w.everyHistory()
 
-	private := regexp.MustCompile(".{0,200}(" + marker + "|" + regexp.QuoteMeta(secret) + "|" + token + "|" + session.session + "|" + regexp.QuoteMeta(password) + ").{0,50}")
 	for place, proof := range map[string]string{
 		"logs": "outbox relay is held", "metrics": `consumer="echoing"`, "traces": "RunActivity:Dispatch", "histories": "missigned",
 		"refusals": "unknown or revoked", "checks": "cannot connect",
 	} {
 		assert.Positive(t, strings.Count(seen[place], proof), "the %s were not collected", place)
-		assert.Empty(t, private.FindAllString(seen[place], 5), "in the %s", place)
+		for line := range strings.Lines(seen[place]) {
+			for _, private := range []string{marker, secret, token, session.session, password} {
+				require.NotContains(t, line, private, "in the %s", place)
+			}
+		}
 	}
 }
 
@@ -178,7 +182,7 @@ func (w *world) everyHistory() string {
 	require.NoError(w.t, err)
 	var all strings.Builder
 	for _, run := range listed.GetExecutions() {
-		for events := w.temporal.GetWorkflowHistory(w.t.Context(), run.GetExecution().GetWorkflowId(), run.GetExecution().GetRunId(), false, 0); events.HasNext(); {
+		for events := w.temporal.GetWorkflowHistory(w.t.Context(), run.GetExecution().GetWorkflowId(), run.GetExecution().GetRunId(), false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); events.HasNext(); {
 			event, err := events.Next()
 			require.NoError(w.t, err)
 			fmt.Fprintln(&all, event)
