@@ -139,13 +139,18 @@ func plantMarkers(t *testing.T, transit program) {
 	session.get("/trace?q=" + marker + "-key-good")
 	seen := map[string]string{"refusals": w.visitor().post("/sign-in", "token", marker+"-token").body + w.request(http.MethodGet, "/v1/batches", marker+"-token", "").body}
 	for path, body := range map[string]string{
-		"/v1/sources/shop/records": `{"payload": ` + marker, "/v1/replays": markedPayment("1", "1"), "/v1/schemas/check": `{"key": ` + marker,
+		"/v1/sources/shop/batches/B4?event_type=PAYMENT": marker + "-no-header,1.00,CNY\n",
+		"/v1/sources/shop/records":                       `{"payload": ` + marker, "/v1/replays": markedPayment("1", "1"), "/v1/schemas/check": `{"key": ` + marker,
 		"/v1/sources/shop/batches/B3?event_type=PAYMENT": "[" + markedPayment("1", "1") + marker, "/v1/consumers/echoing/exports": `{"biz_id": "A", "amount": "` + marker + `"}`,
 	} {
 		answer := w.request(http.MethodPost, path, token, body)
 		assert.Equal(t, 4, answer.status/100, path)
 		seen["refusals"] += answer.body
 	}
+	execute(t, w.sql, `alter table transit.records add check (biz_id not like '%unstorable')`)
+	failed := w.request(http.MethodPost, "/v1/sources/shop/batches/B5?event_type=PAYMENT", token, markedPayment("unstorable", "1"))
+	assert.Equal(t, http.StatusInternalServerError, failed.status)
+	seen["refusals"] += failed.body
 	for _, command := range [][]string{
 		{"doctor"}, {"alert", "list"}, {"alert", "test", "pager"}, {"consumer", "test", "closed"}, {"consumer", "test", "echoing"}, {"consumer", "test", "refused"},
 		{"apply", w.file("f", `consumers: {c: {http: {url: "`+closed.URL+`", secret: `+marker+`-literal}}}`)},

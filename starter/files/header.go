@@ -91,6 +91,7 @@ func (r *reader) headerAt(row grid.Row) header {
 // headerByNames returns the first row that has every needed column, or else the one that has most.
 func (r *reader) headerByNames(head []grid.Row, want wantedColumns) header {
 	var closest header
+	var shown string
 	for _, row := range head {
 		h := r.headerAt(row)
 		h.matched = want.match(h.names)
@@ -101,14 +102,17 @@ func (r *reader) headerByNames(head []grid.Row, want wantedColumns) header {
 			return h
 		}
 		if h.score > closest.score {
-			closest = h
+			closest, shown = h, strings.Join(h.names, ", ")
+			if slices.ContainsFunc(row.Cells, r.isNumber) {
+				shown = "it looks like a record, so it is not quoted"
+			}
 		}
 	}
 	if closest.score > 0 {
 		lacking := cmp.Or(strings.Join(want.missing(closest.matched), ", "), "of the schema")
 		advice := cmp.Or(want.advice, "if the file calls them something else, map the names under rename in a profile")
 		closest.fault = fileError("the file lacks the column(s) %s: %s. The nearest to a header is line %d: %s",
-			lacking, advice, closest.line, strings.Join(closest.names, ", "))
+			lacking, advice, closest.line, shown)
 	}
 	return closest
 }
