@@ -20,6 +20,8 @@ const (
 	// MaxSubmissionRows bounds one submission, whose keys are sorted in memory.
 	// A batch takes any number of submissions.
 	MaxSubmissionRows = 5_000_000
+	// UsualKeyBytes fits a UUID with a prefix. Rows with longer keys count as more, in proportion.
+	UsualKeyBytes = 48
 	// MaxSubmissionBytes bounds one submission after decompression. It waits on disk until it is whole.
 	MaxSubmissionBytes = 16 << 30
 	// MaxSubmissionCurrencies bounds a receipt's totals. It is several times the number of currencies in use.

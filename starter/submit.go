@@ -52,7 +52,7 @@ func (s *Service) Submit(ctx context.Context, caller schemas.Caller, ref schemas
 		if len(staging.Submitted.Totals) > schemas.MaxSubmissionCurrencies {
 			return schemas.Refuse(schemas.TooLarge, "a submission may hold %d currencies: check which field the schema takes for the currency", schemas.MaxSubmissionCurrencies)
 		}
-		return place.holdRows(staging.Len())
+		return place.holdRows(staging.Weight())
 	})
 	if err != nil {
 		return schemas.Receipt{}, refuseFile(err)

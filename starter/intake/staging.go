@@ -27,8 +27,9 @@ type Staging struct {
 	arrivedAt time.Time
 	kinds     map[schemas.Kind]bool
 
-	rows  []row
-	spool spool
+	rows     []row
+	keyBytes int
+	spool    spool
 	// order lists the rows that have a key, by key and then by place in the submission.
 	order []int32
 	// origins are the batches that hold this submission's keys already.
@@ -66,6 +67,9 @@ func (s *Staging) Close() { s.spool.close() }
 // Len counts the rows.
 func (s *Staging) Len() int { return len(s.rows) }
 
+// Weight is the memory that the rows take, counted in rows with usual keys.
+func (s *Staging) Weight() int { return max(len(s.rows), s.keyBytes/schemas.UsualKeyBytes) }
+
 // Input is one row as it arrives.
 type Input struct {
 	Line int
@@ -88,9 +92,6 @@ func (s *Staging) Check(in Input) schemas.Checked {
 
 // Add checks a row and keeps it, good or bad.
 func (s *Staging) Add(in Input) error {
-	if len(s.rows) >= schemas.MaxSubmissionRows {
-		return schemas.Refuse(schemas.TooLarge, "a submission may hold %d rows: split the file, and submit the parts to one batch", schemas.MaxSubmissionRows)
-	}
 	checked := s.Check(in)
 	if checked.Numbered && !s.FromFile {
 		checked.Fault = cmp.Or(checked.Fault, &schemas.Fault{Field: "biz_id", Reason: "is required: repeats of a key can be numbered only in a file"})
@@ -119,6 +120,10 @@ func (s *Staging) Add(in Input) error {
 		key: checked.BizID, hash: checked.Hash, at: at, line: int32(in.Line),
 		faulty: fault != nil, numbered: checked.Numbered, validated: s.depth == schemas.Full,
 	})
+	if s.keyBytes += len(checked.BizID); s.Weight() > schemas.MaxSubmissionRows {
+		return schemas.Refuse(schemas.TooLarge, "a submission may hold %d rows, or fewer if their keys average over %d bytes: split the file, and submit the parts to one batch",
+			schemas.MaxSubmissionRows, schemas.UsualKeyBytes)
+	}
 	return err
 }
 
