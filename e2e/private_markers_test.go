@@ -159,6 +159,9 @@ func plantMarkers(t *testing.T, transit program) {
 		require.NotEqual(t, cli.ExitUsage, exit, notes)
 		seen["checks"] += out + notes
 	}
+	out, err := transit.command(t.Context(), []string{cli.DatabaseSetting + "=port=x password = " + marker}, "migrate").CombinedOutput()
+	require.Error(t, err)
+	seen["checks"] += string(out)
 	seen["metrics"] = w.request(http.MethodGet, "/metrics", "", "").body
 	w.talkTo("http://"+workerAddress, nil)
 	seen["metrics"] += w.request(http.MethodGet, "/metrics", "", "").body

@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"time"
@@ -32,14 +33,18 @@ const sessionSettings = `
 	set default_transaction_isolation = 'read committed';
 	set tcp_keepalives_idle = 5; set tcp_keepalives_interval = 5; set tcp_keepalives_count = 3`
 
+// errBadURL stands in for pgx's error, which quotes the URL and cannot always find the password in a malformed one.
+var errBadURL = errors.New("the database URL must be like postgres://user:password@host:5432/database, " +
+	"with a password's special characters percent-encoded, valid options, and any files that it names readable")
+
 func poolSettings(url string) (*pgxpool.Config, error) {
 	plain, err := pgconn.ParseConfig(url)
 	if err != nil {
-		return nil, fmt.Errorf("database URL: %w", err)
+		return nil, errBadURL
 	}
 	settings, err := pgxpool.ParseConfig(url)
 	if err != nil {
-		return nil, fmt.Errorf("database URL: %w", err)
+		return nil, errBadURL
 	}
 	if _, given := plain.RuntimeParams["pool_max_conns"]; !given {
 		settings.MaxConns = defaultConnections
