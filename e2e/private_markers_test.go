@@ -125,7 +125,7 @@ func plantMarkers(t *testing.T, transit program) {
 	w.until("every broken consumer has been tried", func() bool {
 		return strings.Count(w.request(http.MethodGet, "/v1/consumers", w.settings[cli.TokenSetting], "").body, `"state":"down"`) == 8
 	})
-	said := w.run(cli.ExitAttention, "dead", "--list", "--json")
+	said := w.run(cli.ExitAttention, "dead", "--list", "--json") + fmt.Sprint(w.report(w.status("shop", "B1")))
 	assert.Contains(t, said, marker+"-card", "a viewer sees what the downstream said")
 	assert.NotRegexp(t, marker+"-(header|path|query)", said, "but not the secrets that it quoted")
 	w.run(cli.ExitClean, in("shop", "B1", "replay", "--consumer", "echoing")...)

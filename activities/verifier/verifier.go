@@ -53,6 +53,9 @@ func (v *Verifier) Ask(ctx context.Context, records []schemas.Record) ([]Answer,
 	if err != nil {
 		return nil, fmt.Errorf("ask the verifier: %w", err)
 	}
+	for i := range answers {
+		answers[i].Detail = v.client.HideSecrets(answers[i].Detail)
+	}
 	return answers, nil
 }
 
