@@ -101,7 +101,7 @@ func workOverTLS(t *testing.T, transit program) {
 
 	out, err := transit.command(t.Context(), env, "surge", "on").CombinedOutput()
 	assert.Error(t, err)
-	assert.Contains(t, string(out), "certificate signed by unknown authority")
+	assert.Contains(t, string(out), "set SSL_CERT_FILE")
 
 	signedIn, err := w.client.HTTP.PostForm("https://"+address+"/sign-in", url.Values{"token": {w.settings[cli.TokenSetting]}})
 	require.NoError(t, err)

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"net/http"
@@ -107,7 +108,10 @@ func (a *app) fail(err error) {
 // explain adds the likely cause to an error that says only that nobody answered.
 func (a *app) explain(err error) error {
 	_, isNetwork := errors.AsType[*url.Error](err)
+	_, untrusted := errors.AsType[x509.UnknownAuthorityError](err)
 	switch {
+	case untrusted:
+		return fmt.Errorf("the server's certificate is not trusted (for a private authority, set SSL_CERT_FILE): %w", err)
 	case len(a.fromFile) > 0 && errors.Is(err, syscall.ECONNREFUSED):
 		return fmt.Errorf("%s was left by a `transit dev` that is no longer running: start it again, or delete the file\n%w", localSettings, err)
 	case isNetwork && !errors.Is(err, context.Canceled):
