@@ -187,6 +187,7 @@ func TestDamagedFileLetsNothingLeave(t *testing.T) {
 	assert.Equal(t, []any{schemas.Volume{}, false}, []any{day.Archived, day.Dropped})
 	assert.Equal(t, contents, r.contents())
 	assert.Empty(t, filesIn(t, r.folder))
+	assert.Contains(t, r.run(cli.ExitAttention, "doctor"), "its last run failed")
 
 	assert.True(t, r.retire(cli.ExitAttention).Dropped, "the next run writes it again")
 	damage(t, r.dataFile())

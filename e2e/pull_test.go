@@ -126,7 +126,7 @@ func TestPullersShareTheWork(t *testing.T) {
 
 func TestRollingBatchDoesNotKeepALaterOneFromBeingPulled(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, rolling(payments, "{seal_after: 1h, deadline: 30s}")+`consumers: {points: {pull: {}}}`)
+	w := newWorld(t, "%s", rolling(payments, "{seal_after: 1h, deadline: 30s}")+`consumers: {points: {pull: {}}}`)
 	single := func(key string) {
 		_, err := w.client.SubmitRecords(t.Context(), "shop", schemas.Envelope{EventType: "PAYMENT", Payload: []byte(payment(key, "1"))})
 		require.NoError(t, err)

@@ -2,10 +2,7 @@ package starter
 
 import (
 	"context"
-	"crypto/rand"
 	"net/http"
-
-	"go.temporal.io/sdk/client"
 
 	"github.com/transitdb/transit/internal/config"
 	"github.com/transitdb/transit/internal/metrics"
@@ -37,16 +34,7 @@ func (s *Service) TestChannel(ctx context.Context, name string) (schemas.Check, 
 	if err := s.requireWorker(ctx); err != nil {
 		return schemas.Check{}, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
-	defer cancel()
-	options := client.StartWorkflowOptions{ID: "alert-test/" + rand.Text()[:8], TaskQueue: schemas.PatrolQueue, WorkflowExecutionTimeout: checkTimeout}
-	run, err := s.temporal.ExecuteWorkflow(ctx, options, schemas.TestChannelWorkflow, name)
-	if err != nil {
-		return schemas.Check{}, err
-	}
-	var check schemas.Check
-	err = run.Get(ctx, &check)
-	return check, err
+	return runErrand[schemas.Check](ctx, s, errand{schemas.TestChannelWorkflow, schemas.PatrolQueue, "alert-test", checkTimeout}, name)
 }
 
 // Metrics serves this process's metrics, and those of the whole deployment.

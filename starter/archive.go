@@ -2,11 +2,8 @@ package starter
 
 import (
 	"context"
-	"crypto/rand"
 	"fmt"
 	"time"
-
-	"go.temporal.io/sdk/client"
 
 	"github.com/transitdb/transit/internal/archive"
 	"github.com/transitdb/transit/internal/store"
@@ -18,12 +15,7 @@ func (s *Service) RunRetention(ctx context.Context) (report schemas.RetentionRep
 	if err := s.requireWorker(ctx); err != nil {
 		return report, err
 	}
-	options := client.StartWorkflowOptions{ID: "retention/" + rand.Text()[:8], TaskQueue: schemas.TaskQueue}
-	run, err := s.temporal.ExecuteWorkflow(ctx, options, schemas.RetentionWorkflow)
-	if err == nil {
-		err = run.Get(ctx, &report)
-	}
-	return report, err
+	return runErrand[schemas.RetentionReport](ctx, s, errand{workflow: schemas.RetentionWorkflow, queue: schemas.TaskQueue, purpose: "retention"})
 }
 
 // LastRetention reads the report of the last retention run.

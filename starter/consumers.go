@@ -2,10 +2,7 @@ package starter
 
 import (
 	"context"
-	"crypto/rand"
 	"time"
-
-	"go.temporal.io/sdk/client"
 
 	"github.com/transitdb/transit/internal/config"
 	"github.com/transitdb/transit/schemas"
@@ -61,30 +58,6 @@ func (s *Service) TestConsumer(ctx context.Context, name string) (schemas.Check,
 
 // checkTimeout leaves a consumer time to connect, answer and give evidence.
 const checkTimeout = 30 * time.Second
-
-func (s *Service) checkFromWorker(ctx context.Context, consumers []string, timeout time.Duration) (checks []schemas.Check, err error) {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	options := client.StartWorkflowOptions{ID: "check/" + rand.Text()[:8], TaskQueue: schemas.TaskQueue, WorkflowExecutionTimeout: timeout}
-	run, err := s.temporal.ExecuteWorkflow(ctx, options, schemas.CheckWorkflow, consumers)
-	if err != nil {
-		return nil, err
-	}
-	err = run.Get(ctx, &checks)
-	return checks, err
-}
-
-// requireWorker refuses unless a worker has lately been seen to run a workflow.
-func (s *Service) requireWorker(ctx context.Context) error {
-	if seen := s.workerSeen.Load(); seen != nil && time.Since(*seen) < workerTimeout {
-		return nil
-	}
-	if _, err := s.checkFromWorker(ctx, nil, workerTimeout); err != nil {
-		return schemas.Refuse(schemas.Stale, "no worker answered within %s: run `transit doctor`", workerTimeout)
-	}
-	s.workerSeen.Store(new(time.Now()))
-	return nil
-}
 
 // TableDDL gives the statement that creates a database consumer's table.
 func (s *Service) TableDDL(ctx context.Context, name string) (schemas.DDL, error) {

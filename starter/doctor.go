@@ -50,12 +50,21 @@ func (s *Service) Doctor(ctx context.Context) ([]schemas.Check, error) {
 	if err != nil {
 		return nil, err
 	}
+	retention, err := s.store.RetentionStatus(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var failures []string
+	if retention.LastRun != nil {
+		failures = retention.LastRun.Failures()
+	}
 	checks := []schemas.Check{
 		{Name: "postgres", OK: true, Detail: "answers, and its migrations match this binary"},
 		finding("configuration", cfg.Version == 0, "none has been applied", fmt.Sprintf("version %d", cfg.Version), "transit apply FILE"),
 	}
 	return slices.Concat(checks, s.checkTemporal(ctx, cfg, consumers), checkOutboxes(ctx, cfg), []schemas.Check{
 		diagnoseBacklog(consumers, symptoms), diagnoseDoubles(symptoms), diagnoseDatabase(symptoms), diagnosePayloads(symptoms),
+		finding("retention", len(failures) > 0, "its last run failed: "+strings.Join(failures, "; "), "its last run, if any, did not fail", "transit archive report"),
 	}), nil
 }
 
@@ -126,16 +135,17 @@ func checkOutbox(ctx context.Context, source string, settings config.Outbox) sch
 }
 
 func diagnoseConsumer(c schemas.ConsumerStatus, tried schemas.Check) schemas.Check {
-	check := schemas.Check{Name: tried.Name, Next: "transit consumer test " + c.Name}
+	name := schemas.ShellWord(c.Name)
+	check := schemas.Check{Name: tried.Name, Next: "transit consumer test " + name}
 	switch {
 	case c.State == schemas.Paused:
-		check.Detail, check.Next = "is paused", "transit consumer resume "+c.Name
+		check.Detail, check.Next = "is paused", "transit consumer resume "+name
 	case !tried.OK:
 		check.Detail = tried.Detail
 	case c.State == schemas.Down:
 		check.Detail = "is down, and its records are held: " + c.Cause
 	case c.Dead > 0:
-		check.Detail, check.Next = "has "+schemas.Plural(c.Dead, "dead record"), "transit dead --consumer "+c.Name
+		check.Detail, check.Next = "has "+schemas.Plural(c.Dead, "dead record"), "transit dead --consumer "+name
 	default:
 		return tried
 	}
@@ -188,7 +198,7 @@ func diagnosePayloads(symptoms store.Symptoms) schemas.Check {
 	for _, r := range symptoms.Rejects {
 		if r.Rejected >= rejectFloor && float64(r.Rejected) >= rejectShare*float64(r.Received) {
 			return schemas.Check{
-				Name: "upstream payloads", Next: "transit rejects --source " + r.Source,
+				Name: "upstream payloads", Next: "transit rejects --source " + schemas.ShellWord(r.Source),
 				Detail: fmt.Sprintf("%s may have changed its payload: %d of %d rows in batch %s are rejected because %s", r.Source, r.Rejected, r.Received, r.BatchID, r.Cause),
 			}
 		}

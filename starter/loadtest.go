@@ -9,6 +9,7 @@ import (
 	"go.temporal.io/api/serviceerror"
 	"go.uber.org/zap"
 
+	"github.com/transitdb/transit/internal/clock"
 	"github.com/transitdb/transit/internal/store"
 	"github.com/transitdb/transit/schemas"
 )
@@ -58,7 +59,7 @@ func (s *Service) SweepLoadTests(ctx context.Context) {
 		if err != nil && ctx.Err() == nil {
 			s.log.Warn("could not look for an abandoned load test, or remove it", zap.Error(err))
 		}
-		_ = sleep(ctx, sweepLoadTestEvery) // The loop sees that ctx has ended.
+		clock.Sleep(ctx, sweepLoadTestEvery)
 	}
 }
 
@@ -89,8 +90,8 @@ func (s *Service) quieten(ctx context.Context, batches []store.Batch) error {
 	if err := poll(ctx, time.Second, func() (bool, error) { return s.store.SinkIsIdle(ctx) }); err != nil {
 		return err
 	}
-	if err := sleep(ctx, store.CountsSettle); err != nil {
-		return err
+	if !clock.Sleep(ctx, store.CountsSettle) {
+		return ctx.Err()
 	}
 	// A signal that was already on its way may have started a workflow again.
 	return s.terminate(ctx, batches)
@@ -104,13 +105,4 @@ func (s *Service) terminate(ctx context.Context, batches []store.Batch) error {
 		}
 	}
 	return nil
-}
-
-func sleep(ctx context.Context, length time.Duration) error {
-	select {
-	case <-time.After(length):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }

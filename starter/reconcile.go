@@ -2,14 +2,11 @@ package starter
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"io"
 	"maps"
 	"slices"
 	"time"
-
-	"go.temporal.io/sdk/client"
 
 	"github.com/transitdb/transit/internal/config"
 	"github.com/transitdb/transit/internal/scratch"
@@ -112,13 +109,9 @@ func (s *Service) ReconcileDay(ctx context.Context, day string, request schemas.
 	if err := s.checkReconcile(ctx, request, schemas.BatchRef{}, day); err != nil {
 		return schemas.Report{}, err
 	}
-	options := client.StartWorkflowOptions{ID: "reconcile/" + day + "/" + rand.Text()[:8], TaskQueue: schemas.TaskQueue}
-	run, err := s.temporal.ExecuteWorkflow(ctx, options, schemas.DailyWorkflow, schemas.DayTask{Day: day, Export: request.Export})
+	daily := errand{workflow: schemas.DailyWorkflow, queue: schemas.TaskQueue, purpose: "reconcile/" + day}
+	reports, err := runErrand[[]schemas.ReportSummary](ctx, s, daily, schemas.DayTask{Day: day, Export: request.Export})
 	if err != nil {
-		return schemas.Report{}, err
-	}
-	var reports []schemas.ReportSummary
-	if err := run.Get(ctx, &reports); err != nil {
 		return schemas.Report{}, err
 	}
 	return s.reportFor(ctx, reports[0].ID, request.Consumer)

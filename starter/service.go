@@ -12,6 +12,7 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.uber.org/zap"
 
+	"github.com/transitdb/transit/internal/clock"
 	"github.com/transitdb/transit/internal/config"
 	"github.com/transitdb/transit/internal/metrics"
 	"github.com/transitdb/transit/internal/store"
@@ -86,9 +87,7 @@ func poll(ctx context.Context, longest time.Duration, done func() (bool, error))
 		if finished, err := done(); finished || err != nil {
 			return err
 		}
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
+		if !clock.Sleep(ctx, wait) {
 			return ctx.Err()
 		}
 	}
