@@ -138,3 +138,8 @@ func (t *Transit) AwaitFinished(ctx context.Context) error {
 func (t *Transit) ExpectStored(ctx context.Context, count int) error {
 	return t.Database.Expect(ctx, "select count(*) from transit.records", count)
 }
+
+// ExpectDead fails unless exactly count deliveries are dead. Until it is analyzed, the view of deliveries can take minutes to tell.
+func (t *Transit) ExpectDead(ctx context.Context, count int) error {
+	return t.Database.Expect(ctx, "select count(*) from transit.exceptions where status = 3", count)
+}

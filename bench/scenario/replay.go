@@ -24,7 +24,7 @@ func replayDead(ctx context.Context, t *trial) error {
 			if err := t.timed(ctx, "dying", transit, span.Count, func() error { return submitAndFinish(ctx, transit, batches) }); err != nil {
 				return err
 			}
-			if err := transit.Database.Expect(ctx, "select count(*) from transit.deliveries where status = 3", span.Count); err != nil {
+			if err := transit.ExpectDead(ctx, span.Count); err != nil {
 				return err
 			}
 			return t.timed(ctx, "replay", transit, span.Count, func() error { return t.replayAll(ctx, transit, batches, receivers) })

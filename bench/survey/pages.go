@@ -37,7 +37,6 @@ var pages = []entry{
 
 	changes,
 	{ask: "POST /reconcile" + ofBigBatch, want: "missing", grows: true},
-	{ask: "POST /reconcile/export" + ofBigBatch, body: "consumer=ledger@export.csv", want: "missing", grows: true},
 	{ask: "GET /reports?cursor=$day", want: "$day"},
 	{ask: "GET /reports/$report", want: "missing"},
 	{ask: "GET /reports/$day_report", want: "warehouse"},
@@ -47,4 +46,6 @@ var pages = []entry{
 	{ask: "GET /replays", want: "timing"},
 	{ask: "GET /replays/$replay", want: "ledger"},
 	{ask: "POST /replays/$replay/cancel", want: "Cancel"},
+	// Last, because a reconciliation that is given up on goes on in the worker, and would slow what came after.
+	{ask: "POST /reconcile/export" + ofBigBatch, body: "consumer=ledger@export.csv", want: "missing", grows: true},
 }

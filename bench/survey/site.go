@@ -102,7 +102,7 @@ func (s *Site) load(ctx context.Context, downstream rig.Database) error {
 	}
 	return errors.Join(
 		os.WriteFile(s.Path("export.csv"), export, 0o600), workload.PaymentsJSONL.WriteFile(s.Path("big.jsonl"), s.big),
-		s.Database.Expect(ctx, "select count(*) from transit.deliveries where status = 3", (s.unused+TroubleEvery-1)/TroubleEvery),
+		s.ExpectDead(ctx, (s.unused+TroubleEvery-1)/TroubleEvery),
 		downstream.Settle(ctx), s.Database.Settle(ctx),
 	)
 }
