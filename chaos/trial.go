@@ -18,6 +18,7 @@ import (
 	"github.com/transitdb/transit/chaos/fault"
 	"github.com/transitdb/transit/chaos/party"
 	"github.com/transitdb/transit/chaos/site"
+	"github.com/transitdb/transit/internal/clock"
 	"github.com/transitdb/transit/schemas"
 )
 
@@ -46,8 +47,8 @@ type outcome struct {
 	recoveries []recovery
 }
 
-// recovery is how long it took, once an episode's faults were mended, until every producer
-// had had an answer and every consumer that was up had all that was acknowledged by then.
+// recovery is how long it took, once an episode's faults were mended, until all that the producers sent up to a
+// second later had been acknowledged, and every consumer that was up had all that was acknowledged by then.
 type recovery struct {
 	episode fault.Episode
 	took    time.Duration
@@ -132,23 +133,31 @@ func (t *trial) strike(ctx context.Context) error {
 			return err
 		}
 	}
-	return t.awaitRecords(ctx, t.records)
+	return cmp.Or(t.awaitRecords(ctx, t.records), t.awaitAnswers(ctx, time.Now()))
 }
 
 func (t *trial) awaitRecords(ctx context.Context, records int) error {
 	for t.parties.Journal.Traffic().Records < records {
-		now := time.Now()
-		if missing := t.await(ctx, func() string { return t.parties.Journal.Silent(now) }); missing != "" || ctx.Err() != nil {
-			return errors.Join(ctx.Err(), errors.New("intake has stopped"))
+		if err := t.awaitAnswers(ctx, time.Now()); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
+// awaitAnswers returns once every submission that was begun before a time has been acknowledged.
+func (t *trial) awaitAnswers(ctx context.Context, before time.Time) error {
+	if missing := t.await(ctx, func() string { return t.parties.Journal.Unanswered(before) }); missing != "" {
+		return errors.New("gave up waiting for " + missing)
+	}
+	return ctx.Err()
+}
+
 func (t *trial) awaitRecovery(ctx context.Context, episode fault.Episode) error {
 	journal, mended := t.parties.Journal, time.Now()
-	if missing := t.await(ctx, func() string { return journal.Silent(mended) }); missing != "" {
-		return fmt.Errorf("after %s, gave up waiting for %s", episode, missing)
+	clock.Sleep(ctx, time.Second)
+	if err := t.awaitAnswers(ctx, time.Now()); err != nil {
+		return fmt.Errorf("after %s: %w", episode, err)
 	}
 	records := journal.Traffic().Records
 	last := ""

@@ -95,7 +95,8 @@ type Journal struct {
 	// acknowledged lists the fresh records' keys in the order of their receipts.
 	acknowledged []Key
 	sent         map[Key]Payment
-	lastTold     map[string]time.Time
+	// waiting holds when each producer began the submission that is not answered yet.
+	waiting map[string]time.Time
 	// statuses counts the HTTP errors that callers were given.
 	statuses  map[int]int
 	witnesses map[string]*witness
@@ -105,18 +106,26 @@ type Journal struct {
 
 // NewJournal starts an empty one.
 func NewJournal(consumers []Consumer) *Journal {
-	j := &Journal{sent: map[Key]Payment{}, lastTold: map[string]time.Time{}, statuses: map[int]int{}, witnesses: map[string]*witness{}}
+	j := &Journal{sent: map[Key]Payment{}, waiting: map[string]time.Time{}, statuses: map[int]int{}, witnesses: map[string]*witness{}}
 	for _, c := range consumers {
 		j.witnesses[c.Name] = &witness{Consumer: c, byID: map[string]*sighting{}, byKey: map[Key]*sighting{}}
 	}
 	return j
 }
 
+// Sending notes that a producer has begun a submission.
+func (j *Journal) Sending(producer string) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.waiting[producer] = time.Now()
+}
+
 // Told notes a submission that was acknowledged.
 func (j *Journal) Told(s Submission) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.submissions, j.lastTold[s.Producer] = append(j.submissions, s), time.Now()
+	j.submissions = append(j.submissions, s)
+	delete(j.waiting, s.Producer)
 	for _, payment := range s.Fresh {
 		key := Key{s.Source, payment.ID}
 		j.acknowledged, j.sent[key] = append(j.acknowledged, key), payment

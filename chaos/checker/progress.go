@@ -18,12 +18,12 @@ func (j *Journal) Traffic() Traffic {
 	return Traffic{len(j.acknowledged), j.turns + j.repeats, j.repeats}
 }
 
-// Silent names a producer that has had no acknowledgement since a time, or is empty.
-func (j *Journal) Silent(since time.Time) string {
+// Unanswered names a producer that still waits for the answer to a submission that it began before a time, or is empty.
+func (j *Journal) Unanswered(before time.Time) string {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	for producer, at := range j.lastTold {
-		if at.Before(since) {
+	for producer, since := range j.waiting {
+		if since.Before(before) {
 			return "an answer to " + producer
 		}
 	}

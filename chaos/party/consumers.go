@@ -40,10 +40,10 @@ func (p *Parties) Consume(ctx context.Context, outside *pgxpool.Pool) error {
 }
 
 func (p *Parties) pull(ctx context.Context, luck *rand.Rand, background *sync.WaitGroup) {
-	for ; ctx.Err() == nil; clock.Sleep(ctx, 100*time.Millisecond) {
+	for ; ctx.Err() == nil; clock.Sleep(ctx, 200*time.Millisecond) {
 		var lease schemas.Lease
 		_, err := p.insist(ctx, func(ctx context.Context, c *client.Client) (err error) {
-			lease, err = c.Claim(ctx, "risk", 300, time.Second)
+			lease, err = c.Claim(ctx, "risk", 1000, time.Second)
 			return err
 		})
 		switch {

@@ -30,11 +30,11 @@ type producer struct {
 // Produce sends about a thousand records a second until stop is closed, and returns once the last is acknowledged.
 func (p *Parties) Produce(ctx context.Context, outside *pgxpool.Pool, stop <-chan struct{}) error {
 	producers := []producer{
-		{"lines", "shop", 2000, 2 * time.Second, p.files("jsonl", jsonLines)},
-		{"csv", "bank", 1600, 2 * time.Second, p.files("csv", csvLines)},
-		{"phone", "app", 6, 50 * time.Millisecond, p.singles},
-		{"web", "app", 6, 50 * time.Millisecond, p.singles},
-		{"outbox", "orders", 40, 100 * time.Millisecond, func(ctx context.Context, s *checker.Submission) error {
+		{"lines", "shop", 4000, 5 * time.Second, p.files("jsonl", jsonLines)},
+		{"csv", "bank", 3000, 5 * time.Second, p.files("csv", csvLines)},
+		{"phone", "app", 20, 200 * time.Millisecond, p.singles},
+		{"web", "app", 20, 200 * time.Millisecond, p.singles},
+		{"outbox", "orders", 200, 500 * time.Millisecond, func(ctx context.Context, s *checker.Submission) error {
 			_, err := outside.Exec(ctx, `insert into transit_outbox (event_type, payload) select $1, unnest($2::text[])`, eventType, payloads(s))
 			return err
 		}},
@@ -45,6 +45,7 @@ func (p *Parties) Produce(ctx context.Context, outside *pgxpool.Pool, stop <-cha
 		group.Go(func() error {
 			for ticks := time.Tick(from.interval); ; {
 				s := t.next(1 + t.IntN(from.rows))
+				p.Journal.Sending(from.name)
 				if err := from.send(ctx, &s); err != nil {
 					return fmt.Errorf("producer %s: %w", from.name, err)
 				}

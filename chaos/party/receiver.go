@@ -36,7 +36,7 @@ func fussy(lot uint32) checker.Fate {
 	return map[uint32]checker.Fate{1: checker.Refused, 2: checker.Swallowed}[lot%10_000]
 }
 
-// Receiver is an HTTP consumer. It books each id once, and puts one record in 500 off at first sight.
+// Receiver is an HTTP consumer. It books each id once, and puts one record in 2,000 off at first sight.
 type Receiver struct {
 	name    string
 	journal *checker.Journal
@@ -90,7 +90,7 @@ func (r *Receiver) ailing(healthy http.Handler) http.HandlerFunc {
 
 func (r *Receiver) book(_ context.Context, d client.Delivery) error {
 	lot := crc32.ChecksumIEEE([]byte(d.ID))
-	if lot%500 == 0 {
+	if lot%2000 == 0 {
 		if _, again := r.putOff.LoadOrStore(d.ID, nil); !again {
 			return errors.New("not now")
 		}

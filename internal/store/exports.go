@@ -56,20 +56,21 @@ func (s *Store) Exports(ctx context.Context, batch Batch) (map[string]schemas.ID
 	return latest, forEach(func() { latest[export.Consumer] = export.ID }, &export.ID, &export.Consumer)(rows)
 }
 
+// bookingsOfRecord gives export $1's bookings x of record r. No statistics know a fresh export, so the planner is left no join to choose.
+const bookingsOfRecord = `lateral (select * from transit.export_bookings where export = $1 and biz_id = r.biz_id offset 0) x`
+
 // ExportBookings reads an export's bookings of a batch's keys.
 func (s *Store) ExportBookings(ctx context.Context, export schemas.ID, batch Batch, each func(schemas.Booking) error) error {
 	return s.readBookings(ctx, each, `
-		select x.biz_id, x.amount, x.currency from transit.export_bookings x
-		where export = $1 and biz_id in (select biz_id from transit.batch_records where batch = $2)`, export, batch.Key)
+		select x.biz_id, x.amount, x.currency from transit.batch_records r, `+bookingsOfRecord+` where r.batch = $2`, export, batch.Key)
 }
 
 // SharedKey returns a biz_id of a lane's batch that an export books, and that the consumer is owed from another source too, or "".
 func (s *Store) SharedKey(ctx context.Context, export schemas.ID, lane Lane) (bizID string, err error) {
 	err = s.pool.QueryRow(ctx, `
-		select coalesce(min(r.biz_id), '') from transit.batch_records r
-		join transit.keys k on k.biz_id = r.biz_id and k.source_sys <> $3
-		join transit.lanes l on l.batch = k.batch and l.consumer = $4 and k.position <@ l.owed
-		where r.batch = $2 and r.biz_id in (select biz_id from transit.export_bookings where export = $1)`,
+		select coalesce(min(r.biz_id), '') from transit.batch_records r,
+		lateral (select * from transit.keys where biz_id = r.biz_id and source_sys <> $3 offset 0) k, `+bookingsOfRecord+`
+		where r.batch = $2 and exists (select from transit.lanes where batch = k.batch and consumer = $4 and k.position <@ owed)`,
 		planAfresh, export, lane.Key, lane.SourceSys, lane.Consumer).Scan(&bizID)
 	return bizID, err
 }
@@ -79,7 +80,7 @@ func (s *Store) SharedKey(ctx context.Context, export schemas.ID, lane Lane) (bi
 func (s *Store) ExportStrangers(ctx context.Context, export schemas.ID, source string, each func(schemas.Booking) error) error {
 	return s.readBookings(ctx, each, `
 		select biz_id, amount, currency from transit.export_bookings x
-		where export = $1 and not exists (select from transit.keys k where k.biz_id = x.biz_id and $2 in ('', k.source_sys))`, export, source)
+		where export = $1 and not exists (select from transit.keys k where k.biz_id = x.biz_id and $2 in ('', k.source_sys) offset 0)`, export, source)
 }
 
 func (s *Store) readBookings(ctx context.Context, each func(schemas.Booking) error, sql string, args ...any) error {

@@ -15,7 +15,7 @@ import (
 // failedDeliveries selects the failed deliveries in scope in batch @batch, whose status is one of @statuses.
 const failedDeliveries = `
 	select e.consumer, e.position, e.event_type, e.schema_version, e.status, e.withheld, r.currency, r.amount
-	from transit.exceptions e join transit.batch_records r using (batch, position)
+	from transit.exceptions e, lateral (select * from transit.batch_records where batch = @batch and position = e.position offset 0) r
 	where e.batch = @batch and e.status = any(@statuses::smallint[]) and ` + exceptionInScope + ` and ` + recordInScope
 
 const deliveredDeliveries = `
@@ -23,13 +23,18 @@ const deliveredDeliveries = `
 	from transit.deliveries r
 	where batch = @batch and status = 1 and (@consumer = '' or consumer = @consumer) and ` + recordInScope
 
+// missingDeliveries selects those that the batch's report among @evidence calls missing, each by its key.
+const missingDeliveries = `
+	select delivery.* from transit.differences d,
+	lateral (select position from transit.keys where biz_id = (d.document ->> 'biz_id') collate "C" and batch = @batch offset 0) k,
+	lateral (` + deliveredDeliveries + ` and consumer = d.document ->> 'consumer' and position = k.position offset 0) delivery
+	where d.report = (select max(id) from transit.reports where batch = @batch and id = any(@evidence))
+	  and d.document ->> 'kind' = 'missing' and not d.document ? 'accepted'`
+
 func replayCandidates(request schemas.ReplayRequest) string {
 	switch {
 	case request.Missing:
-		return deliveredDeliveries + ` and (consumer, biz_id) in (
-			select document ->> 'consumer', document ->> 'biz_id' from transit.differences
-			where report = (select max(id) from transit.reports where batch = @batch and id = any(@evidence))
-			  and document ->> 'kind' = 'missing' and not document ? 'accepted')`
+		return missingDeliveries
 	case request.Delivered:
 		return failedDeliveries + ` union all ` + deliveredDeliveries
 	}

@@ -130,9 +130,11 @@ func (s *Store) Settle(ctx context.Context, claim *Claim, consumer config.Consum
 		QueryRow(scanInto(&held))
 
 	// No activity sees a pulled record's outcome, so the workflow is told when it has a timer to set or a lane to close.
+	// A rolling batch's lane empties all the time, and can close only once it is sealed.
 	if consumer.Pull != nil {
 		statements.Queue(wakeBatches(`
-			select $1::bigint, now() from transit.lanes where batch = $1 and consumer = $2
+			select $1::bigint, greatest(now(), (select open_until from transit.batches where id = $1 and not $3))
+			from transit.lanes where batch = $1 and consumer = $2
 			having $3 or bool_and(not unfinished or (isempty(leased) and isempty(pending - blocked - gated)))`),
 			claim.Key, claim.Consumer, len(outcome.setbacks) > 0)
 	}
