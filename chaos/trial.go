@@ -6,9 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"net/url"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -190,9 +190,12 @@ func (t *trial) conclude(ctx context.Context) (err error) {
 	t.logf("retention has run, and the consumer that was down is back")
 	t.parties.WakeAudit()
 	t.await(ctx, func() string {
-		running, _ := t.parties.Statuses(ctx, url.Values{"state": {string(schemas.Running)}}) // It fails only when ctx ends.
-		if len(running) > 0 {
-			return running[0].BatchRef.String()
+		clock.Sleep(ctx, time.Second)
+		statuses, _ := t.parties.Statuses(ctx) // It fails only when ctx ends.
+		for _, status := range statuses {
+			if status.State == schemas.Running || strings.Contains(fmt.Sprint(status.Attention), "evidence could not be read") {
+				return status.BatchRef.String()
+			}
 		}
 		return ""
 	})

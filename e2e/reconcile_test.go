@@ -121,8 +121,8 @@ func TestUnreadableEvidenceIsNoPass(t *testing.T) {
 	assert.Contains(t, w.run(cli.ExitFailed, in("shop", "B1", "reconcile", "--against", w.file("x.csv", "biz_id,amount,currency\nA1,one,CNY\n"))...), "line 2")
 
 	l.change(func() { l.evidenceBroken = false })
-	w.run(cli.ExitClean, in("shop", "B1", "reconcile")...)
-	w.finished(schemas.Reconciled, "shop", "B1")
+	w.until("the batch has asked again by itself", func() bool { return w.status("shop", "B1").State == schemas.Reconciled })
+	assert.Equal(t, schemas.Confirmed, w.report(w.status("shop", "B1")).Consumers["ledger"].Assurance)
 }
 
 func TestLateBookingGetsItsGrace(t *testing.T) {

@@ -5,6 +5,8 @@ package reconcile
 import (
 	"cmp"
 	"context"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/transitdb/transit/activities/downstream"
@@ -12,8 +14,14 @@ import (
 	"github.com/transitdb/transit/schemas"
 )
 
-// lookAgain is the shortest wait before a batch that is still running is looked at again.
-const lookAgain = time.Second
+const (
+	// lookAgain is the shortest wait before a batch is looked at again.
+	lookAgain = time.Second
+	// evidenceBlip is the least time after a delivery for which unreadable evidence keeps a batch running.
+	evidenceBlip = 3 * time.Second
+	// After that the batch needs attention, but goes on asking, at doubling waits within these bounds.
+	longestEvidenceWait, evidencePatience = time.Hour, 24 * time.Hour
+)
 
 // Reconciler is safe for concurrent use.
 type Reconciler struct {
@@ -29,6 +37,7 @@ func (r Reconciler) Batch(ctx context.Context, batch store.Batch, now time.Time)
 		return schemas.Reconciliation{}, err
 	}
 	needs, err := r.Store.Needs(ctx, s.cfg, batch)
+	var last *schemas.Report
 	switch {
 	case err != nil:
 		return schemas.Reconciliation{}, err
@@ -36,33 +45,54 @@ func (r Reconciler) Batch(ctx context.Context, batch store.Batch, now time.Time)
 		return schemas.Reconciliation{State: schemas.Running, ResumeAt: cmp.Or(needs.OpenUntil, now.Add(lookAgain))}, nil
 	case needs.State != schemas.Running && !needs.ReportRequested:
 		report, err := r.Store.Report(ctx, needs.LastReport)
-		return s.conclusion(needs.State, &report), err
+		if last = &report; err != nil || !s.awaitsEvidence(last) {
+			return s.conclusion(needs.State, last), err
+		}
 	}
+	state, report, err := s.close(ctx, batch, needs, last)
+	if err != nil {
+		return schemas.Reconciliation{}, err
+	}
+	if state != schemas.Running && s.awaitsEvidence(report) {
+		err = r.Store.WakeAfter(ctx, batch, min(max(now.Sub(report.CreatedAt), lookAgain), longestEvidenceWait))
+	}
+	return s.conclusion(state, report), err
+}
 
+// awaitsEvidence reports whether a closed batch should ask again for evidence that its report could not read.
+func (s *survey) awaitsEvidence(report *schemas.Report) bool {
+	unread := func(c *schemas.ConsumerReport) bool { return c.EvidenceError != "" }
+	return slices.ContainsFunc(slices.Collect(maps.Values(report.Consumers)), unread) && s.now.Sub(report.CreatedAt) < evidencePatience
+}
+
+// close surveys a batch, and stores the report unless it is too early for one, or it has no more evidence than the last.
+func (s *survey) close(ctx context.Context, batch store.Batch, needs store.Needs, last *schemas.Report) (state schemas.BatchState, _ *schemas.Report, err error) {
 	closing := store.Closing{Batch: batch, State: schemas.Running, Revision: needs.Revision}
 	unanswered := false
 	if needs.ReportRequested {
 		if closing.Answers, unanswered, err = s.takeRequests(ctx, batch); err != nil {
-			return schemas.Reconciliation{}, err
+			return state, nil, err
 		}
 	}
-	if err := cmp.Or(r.Store.CloseCorrected(ctx, batch), r.Store.ReopenCorrected(ctx, batch), s.addBatch(ctx, batch)); err != nil {
-		return schemas.Reconciliation{}, err
+	if err := cmp.Or(s.Store.CloseCorrected(ctx, batch), s.Store.ReopenCorrected(ctx, batch), s.addBatch(ctx, batch)); err != nil {
+		return state, nil, err
 	}
 	report := s.conclude()
 	report.SourceSys, report.BatchID = batch.SourceSys, batch.BatchID
 	switch {
+	case last != nil && len(s.unreadable) > 0:
+		return needs.State, last, nil
 	case needs.Outstanding() || s.hasUnfinished() || unanswered || !s.recheckAt.IsZero():
 		if len(closing.Answers) == 0 {
-			return s.conclusion(schemas.Running, nil), nil
+			return schemas.Running, nil, nil
 		}
 	case len(report.Attention) > 0:
 		closing.State = schemas.Attention
 	default:
 		closing.State = schemas.Reconciled
 	}
-	state, err := r.Store.SaveBatchReport(ctx, report, closing)
-	return s.conclusion(state, report), err
+	state, err = s.Store.SaveBatchReport(ctx, report, closing)
+	return state, report, err
 }
 
 // takeRequests picks the requests that one report can answer: those that want the same evidence as the oldest.

@@ -147,7 +147,11 @@ func (s *survey) compare(ctx context.Context, lane store.Lane, c *comparison, ea
 		return nil
 	}
 
-	graceEnds := c.GraceFrom.Add(s.cfg.Consumers[lane.Consumer].Grace.Std())
+	grace := s.cfg.Consumers[lane.Consumer].Grace.Std()
+	if err != nil {
+		grace = max(grace, evidenceBlip)
+	}
+	graceEnds := c.GraceFrom.Add(grace)
 	c.inGrace = !c.GraceFrom.IsZero() && s.now.Before(graceEnds)
 	if err != nil {
 		s.unreadable[lane.Consumer] = true

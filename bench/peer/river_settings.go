@@ -12,7 +12,7 @@ import (
 const (
 	RiverWorkers = "500"
 	// The stock cooldown, 100 ms, would cap the rate.
-	RiverCooldown = "10ms"
+	RiverCooldown = "5ms"
 	RiverPoll     = "20ms"
 )
 

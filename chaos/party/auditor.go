@@ -19,8 +19,9 @@ func get[Answer any](ctx context.Context, p *Parties, path string, query url.Val
 	return answer, err
 }
 
-// Statuses lists the batches that a query of /v1/batches picks.
-func (p *Parties) Statuses(ctx context.Context, query url.Values) (statuses []schemas.Status, err error) {
+// Statuses lists every batch.
+func (p *Parties) Statuses(ctx context.Context) (statuses []schemas.Status, err error) {
+	query := url.Values{}
 	for more := true; more && err == nil; {
 		var page schemas.List[schemas.Status]
 		page, err = get[schemas.List[schemas.Status]](ctx, p, client.PathOf("batches"), query)
@@ -32,7 +33,7 @@ func (p *Parties) Statuses(ctx context.Context, query url.Values) (statuses []sc
 
 // Batches asks what Transit has to say of every batch.
 func (p *Parties) Batches(ctx context.Context) ([]checker.Batch, error) {
-	statuses, err := p.Statuses(ctx, url.Values{})
+	statuses, err := p.Statuses(ctx)
 	batches := make([]checker.Batch, len(statuses))
 	for i := 0; i < len(statuses) && err == nil; i++ {
 		b := &batches[i]

@@ -72,7 +72,8 @@ func (in *Intake) WriteRecords(ctx context.Context, count int, rows iter.Seq[*Ro
 		"occurred_at", "position", "line", "biz_id", "event_type", "schema_version", "currency", "amount", "payload",
 	}
 	values := []any{in.id, nullable(sub.ReceivedAt), pgtype.Date{Time: in.storedOn, Valid: true}, sub.BatchID, sub.SourceSys}
-	return insert(ctx, in, "records", columns, count, rows, func(r *Row) []any {
+	// Naming the partition spares Postgres finding it for each row. The batch's lock keeps it attached.
+	return insert(ctx, in, "records_"+in.storedOn.Format("20060102"), columns, count, rows, func(r *Row) []any {
 		var amount pgtype.Numeric
 		if r.HasAmount() {
 			amount = numeric(r.Amount)

@@ -11,8 +11,8 @@ import (
 	"github.com/transitdb/transit/schemas"
 )
 
-// smallBatch is the most records that a quick consumer takes in a few calls.
-const smallBatch = 2000
+// smallBatch is about the most records that a quick consumer takes in the time of a local activity.
+const smallBatch = 10_000
 
 // Plan says what a batch still needs. If that is anything, the batch is running.
 func (s *Store) Plan(ctx context.Context, batch Batch) (schemas.Plan, error) {
@@ -40,7 +40,8 @@ type Needs struct {
 	// Stalled counts, for each consumer, the records behind a dead one.
 	Stalled map[string]int64
 
-	size   int32
+	size int32
+	// events are read only if there is a verifier to choose by them.
 	events []string
 	owed   []string
 }
@@ -60,7 +61,7 @@ func readNeeds(ctx context.Context, db querier, cfg *config.Config, batch Batch)
 		select state, revision, coalesce(report, 0), size, transit.count_positions(unchecked),
 		       case when open_until > now() then open_until end,
 		       exists (select from transit.report_requests where batch = b.id and report is null),
-		       array(select distinct event_type from transit.tallies where batch = b.id and outcome = 'accepted' and count > 0),
+		       array(select distinct event_type from transit.tallies where batch = b.id and outcome = 'accepted' and count > 0 and $2),
 		       array(select verifier from transit.verification_rounds where batch = b.id
 		             group by 1 having count(due_at) = 0 and max(upper(positions)) >= b.size),
 		       l.*
@@ -68,7 +69,7 @@ func readNeeds(ctx context.Context, db querier, cfg *config.Config, batch Batch)
 		lateral (select array_agg(consumer order by consumer), array_agg(unfinished order by consumer)
 		         from (select consumer, sum(total - delivered - dead - resolved)::bigint as unfinished
 		               from transit.lanes where batch = b.id group by 1) lanes) l
-		where id = $1`, batch.Key).
+		where id = $1`, batch.Key, len(cfg.Verifiers) > 0).
 		Scan(&needs.State, &needs.Revision, &needs.LastReport, &needs.size, &needs.Unvalidated, orZero{&needs.OpenUntil},
 			&needs.ReportRequested, &needs.events, &verified, &needs.owed, &unfinished)
 	if err != nil {

@@ -78,3 +78,10 @@ func (s *Store) Wake(ctx context.Context, batches []int64) error {
 	_, err := s.pool.Exec(ctx, wakeBatches(`select unnest($1::bigint[]), now()`), batches)
 	return err
 }
+
+// WakeAfter asks for a signal to a batch's workflow after a wait. Unlike a timer, that outlasts the workflow.
+func (s *Store) WakeAfter(ctx context.Context, batch Batch, wait time.Duration) error {
+	var statements pgx.Batch
+	queueWake(&statements, batch.Key, wait)
+	return send(ctx, s.pool, &statements)
+}
