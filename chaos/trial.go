@@ -194,7 +194,7 @@ func (t *trial) conclude(ctx context.Context) (err error) {
 		statuses, _ := t.parties.Statuses(ctx) // It fails only when ctx ends.
 		for _, status := range statuses {
 			if status.State == schemas.Running || strings.Contains(fmt.Sprint(status.Attention), "evidence could not be read") {
-				return status.BatchRef.String()
+				return status.String()
 			}
 		}
 		return ""
