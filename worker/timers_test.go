@@ -85,11 +85,13 @@ func (s *skipping) startRun(t *testing.T, at time.Time) {
 	acts := activities.New(s.db, zap.NewNop())
 	t.Cleanup(acts.Close)
 	worker.Register(s, acts)
-	s.SetOnActivityStartedListener(func(*activity.Info, context.Context, converter.EncodedValues) {
+	noteTime := func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.now = s.Now()
-	})
+	}
+	s.SetOnActivityStartedListener(func(*activity.Info, context.Context, converter.EncodedValues) { noteTime() })
+	s.SetOnLocalActivityStartedListener(func(*activity.Info, context.Context, []any) { noteTime() })
 }
 
 func (s *skipping) answer(w http.ResponseWriter, r *http.Request) {
