@@ -60,7 +60,7 @@ func (s *Store) AcceptDifferences(ctx context.Context, report schemas.ID, party,
 					left join transit.batches b on (b.batch_id, b.source_sys) = (d ->> 'batch_id', d ->> 'source_sys')
 					union all
 					select v.batch, v.verifier, r.biz_id, v.verdict, ''
-					from transit.verifications v join transit.batch_records r using (batch, position)
+					from transit.verifications v, `+verifiedRecord+`
 					where v.batch = (select batch from transit.reports where id = $1) and v.verdict in ('mismatch', 'unverified')
 				) found (batch, party, biz_id, kind, found)
 				where $2 in ('', party) and $3 in ('', biz_id)

@@ -132,13 +132,12 @@ func (s *Store) Claim(ctx context.Context, lane Lane, request ClaimRequest) (*Cl
 // A due retry simply becomes pending again, so that one kind of claim serves first attempts, retries and replays.
 const requeueDue = `
 	with due as materialized (
-		select position from transit.exceptions
+		select ctid from transit.exceptions
 		where batch = $1 and consumer = $2 and due_at <= $3
 		order by due_at, position limit $4
 	), requeued as (
-		update transit.exceptions e set status = 0, due_at = null
-		from due where (e.batch, e.consumer, e.position) = ($1, $2, due.position)
-		returning e.event_type, e.schema_version, e.position
+		update transit.exceptions set status = 0, due_at = null where ctid = any(array(select ctid from due))
+		returning event_type, schema_version, position
 	)
 	update transit.lanes l set pending = l.pending + r.positions
 	from (select event_type, schema_version, range_agg(int4range(position, position + 1)) as positions from requeued group by 1, 2) r

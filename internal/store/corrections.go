@@ -16,7 +16,7 @@ func (s *Store) CloseCorrected(ctx context.Context, batch Batch) error {
 		update transit.problems p set resolution = 'corrected', resolved_at = now()
 		where batch = $1 and resolution is null and exists (
 			select from transit.keys k join transit.batch_records r using (batch, position)
-			where (k.biz_id, k.source_sys) = (p.biz_id, $2) and `+corrects+`)`, batch.Key, batch.SourceSys)
+			where (k.biz_id, k.source_sys) = (p.biz_id, $2) and `+corrects+` offset 0)`, batch.Key, batch.SourceSys)
 	return err
 }
 

@@ -140,7 +140,7 @@ func resolveLane(ctx context.Context, tx pgx.Tx, lane Lane, ordered bool, scope 
 	found, err := tallyByConsumer(ctx, tx, `
 		with picked as materialized (`+failedDeliveries+`), closed as (
 			update transit.exceptions set status = 5
-			where batch = @batch and consumer = @consumer and position in (select position from picked)
+			where batch = @batch and consumer = @consumer and position = any(array(select position from picked))
 		), recounted as (
 			update transit.lanes l set dead = l.dead - p.count, resolved = l.resolved + p.count
 			from (select event_type, schema_version, count(*) from picked group by 1, 2) p

@@ -228,11 +228,14 @@ func verifierOf(report *schemas.Report, name string) *schemas.VerifierReport {
 	return report.Verifiers[name]
 }
 
+// verifiedRecord gives the record r of verdict v.
+const verifiedRecord = `lateral (select biz_id, occurred_at from transit.batch_records where (batch, position) = (v.batch, v.position) offset 0) r`
+
 func (f *Figures) queueVerdicts(statements *pgx.Batch, report *schemas.Report) {
 	const verdicts = `
-		from transit.verifications v
-		join transit.batch_records r using (batch, position)
-		left join transit.acceptances a on (a.batch, a.party, a.biz_id, a.kind) = (v.batch, v.verifier, r.biz_id, v.verdict)
+		from transit.verifications v cross join ` + verifiedRecord + `
+		left join lateral (select * from transit.acceptances
+		                   where (batch, party, biz_id, kind) = (v.batch, v.verifier, r.biz_id, v.verdict) offset 0) a on true
 		where v.batch = $1 and ` + inWindow
 	var (
 		name    string

@@ -24,12 +24,16 @@ func (in *Intake) Supersede(ctx context.Context, problems []schemas.ID, resoluti
 }
 
 // queueSupersedeRejects closes this repeated submission's earlier rejects of the rows that it now accepts.
+// No index has the line, and a full join is the one kind that Postgres never runs as a nested loop.
 func (in *Intake) queueSupersedeRejects() {
-	in.queued.Queue(supersede(`submission = $5 and outcome = 'rejected' and id in (
-			select distinct on (r.position) p.id
-			from transit.batch_records r
-			join transit.problems p on p.batch = r.batch and p.submission = $5 and p.line = r.line and p.biz_id in ('', r.biz_id)
-			where r.batch = $1 and r.position >= $6 and p.resolution is null)`),
+	in.queued.Queue(supersede(`submission = $5 and outcome = 'rejected' and id = any(array(
+			select distinct on (position) id from (
+				select r.position, p.id
+				from (select position, line, biz_id from transit.batch_records where batch = $1 and position >= $6) r
+				full join (select id, line, biz_id from transit.problems where batch = $1 and submission = $5 and resolution is null) p
+				       on p.line = r.line and p.biz_id in ('', r.biz_id)
+				offset 0) pairs
+			where position is not null and id is not null))`),
 		in.batch, "resubmitted", in.submission.By, "", in.id, in.NextPosition)
 }
 

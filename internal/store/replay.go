@@ -84,8 +84,13 @@ func (s *Store) Replay(ctx context.Context, request schemas.ReplayRequest, evide
 	})
 	for _, batch := range batches {
 		args["batch"] = batch.Key
-		found, err := tallyByConsumer(ctx, s.pool, picked, args)
-		if err == nil && len(found) > 0 && !request.DryRun {
+		var (
+			found   map[string]schemas.Tally
+			matches bool
+		)
+		if request.DryRun {
+			found, err = tallyByConsumer(ctx, s.pool, picked, args)
+		} else if err = s.pool.QueryRow(ctx, picked+` select exists (select from picked)`, planAfresh, args).Scan(&matches); matches {
 			found, err = s.replayBatch(ctx, &replay, batch, rate, picked, args)
 		}
 		if err != nil {
@@ -180,7 +185,7 @@ const scheduleAgain = `
 		where (l.batch, l.consumer, l.event_type, l.schema_version) = (@batch, p.consumer, p.event_type, p.schema_version)
 	), doubted as (
 		update transit.verifications set verdict = 'pending'
-		where batch = @batch and verdict <> 'passed' and position in (select position from picked where withheld)
+		where batch = @batch and verdict <> 'passed' and position = any(array(select position from picked where withheld))
 	), reasked as (
 		update transit.verification_rounds set due_at = @now, asked_at = null
 		where batch = @batch and positions && (select range_agg(int4range(position, position + 1)) from picked where withheld)

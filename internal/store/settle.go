@@ -178,7 +178,7 @@ func queueSetbacks(statements *pgx.Batch, claim *Claim, ladder []time.Duration, 
 			from unnest($6::integer[], $7::text[], $8::text[], $9::boolean[], $10::boolean[], $11::text[], $12::text[],
 			            $13::boolean[], $14::timestamptz[], $15::boolean[])
 			     s (position, event_type, schema_version, spend, final, cause, detail, unknown, at, strike)
-			left join transit.exceptions e on (e.batch, e.consumer, e.position) = ($1, $2, s.position)
+			left join lateral (select attempts, strikes from transit.exceptions where (batch, consumer, position) = ($1, $2, s.position) offset 0) e on true
 			where `+stillHeld+`
 		), failed as (
 			insert into transit.exceptions as e (batch, consumer, position, event_type, schema_version, status, due_at,

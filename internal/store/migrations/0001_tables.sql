@@ -517,8 +517,9 @@ select r.source_sys, r.batch_id, r.biz_id, l.consumer,
 from transit.batch_records r
 join transit.lanes l
   on (l.batch, l.event_type, l.schema_version) = (r.batch, r.event_type, r.schema_version) and r.position <@ l.owed
-left join transit.exceptions e
-  on (e.batch, e.consumer, e.position) = (l.batch, l.consumer, r.position);
+-- Lateral, since a plain join to exceptions that have not been analysed yet may scan them for each record.
+left join lateral (select * from transit.exceptions
+                   where (batch, consumer, position) = (l.batch, l.consumer, r.position) offset 0) e on true;
 
 -- The records that wait behind a dead one with the same ordering key.
 create view transit.stalled as
