@@ -38,6 +38,9 @@ func New(db *store.Store, log *zap.Logger) *Activities {
 	}
 }
 
+// Drain waits for the calls to consumers that have outlasted their activities, until ctx ends.
+func (a *Activities) Drain(ctx context.Context) { a.dispatcher.Drain(ctx) }
+
 // Close ends the connections to consumers.
 func (a *Activities) Close() {
 	a.dispatcher.Close()

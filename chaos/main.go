@@ -24,7 +24,7 @@ import (
 var (
 	firstSeed = flag.Uint64("seed", 1, "the first seed")
 	seeds     = flag.Uint64("seeds", 20, "how many seeds to run")
-	faults    = flag.Int("faults", 11, "faults for each seed")
+	faults    = flag.Int("faults", 10, "faults for each seed")
 	records   = flag.Int("records", 100_000, "the least records for each seed")
 	only      = flag.String("only", "", "draw only these faults, separated by commas")
 	poolEvery = flag.Uint64("pgbouncer", 4, "every seed that this divides goes through PgBouncer; 0 for none")

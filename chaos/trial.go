@@ -63,7 +63,10 @@ func (t *trial) run(ctx context.Context, expected func(checker.Verdict) bool) (e
 	if t.parties, err = party.New(t.seed); err != nil {
 		return err
 	}
-	defer t.parties.Close()
+	defer func() {
+		t.parties.Close()
+		t.parties = nil // Its journal is large, and the outcome is kept until the last seed ends.
+	}()
 	t.site, err = site.Start(ctx, site.Options{
 		Dir: dir, Binary: t.binary, Pooled: t.pooled, Configuration: party.Configuration, Env: t.parties.Env, PrepareOutside: party.Tables,
 	})

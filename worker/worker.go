@@ -35,7 +35,7 @@ func Run(ctx context.Context, db *store.Store, temporal client.Client, log *zap.
 	k := &keeper{store: db, temporal: temporal, log: log}
 	fatal := make(chan error, 1)
 	var running []worker.Worker
-	defer func() { drain(running) }()
+	defer func() { drain(context.WithoutCancel(ctx), running, acts) }()
 	for _, q := range []queue{
 		{schemas.TaskQueue, func(r Registry) { Register(r, acts) }},
 		{schemas.PatrolQueue, k.registerPatrol},
@@ -73,12 +73,15 @@ func Run(ctx context.Context, db *store.Store, temporal client.Client, log *zap.
 }
 
 // drain stops the workers side by side, so that together they take no longer than drainTime.
-func drain(workers []worker.Worker) {
+func drain(ctx context.Context, workers []worker.Worker, acts *activities.Activities) {
+	ctx, cancel := context.WithTimeout(ctx, drainTime)
+	defer cancel()
 	var stopping sync.WaitGroup
 	for _, w := range workers {
 		stopping.Go(w.Stop)
 	}
 	stopping.Wait()
+	acts.Drain(ctx)
 }
 
 // queue is a task queue, and what runs on it.

@@ -29,6 +29,8 @@ const (
 	pollEvery = 40 * time.Millisecond
 	// gatherFor is how long a notification's records may gather into a fuller request during a surge.
 	gatherFor = 5 * time.Second
+	// giveWayFor is the longest that an ordered lane's free records wait for an earlier batch.
+	giveWayFor = 2 * time.Second
 	// watchFor is how long a run waits for its blocked records' turn before it leaves that to a signal.
 	watchFor = 3 * time.Second
 	// maxLanes bounds the batches that one worker sends to one consumer at once, so that
@@ -63,9 +65,18 @@ func New(db *store.Store, connections *downstream.Connections, log *zap.Logger) 
 	return &Dispatcher{store: db, connections: connections, log: log, worker: uuid.New(), closing: make(chan struct{}), outlets: map[string]*outlet{}}
 }
 
-// Close waits for the calls that are still in flight, and gives this worker's shares back.
+// Drain lets no dispatch begin, and waits until the calls in flight have been recorded or ctx ends.
+func (d *Dispatcher) Drain(ctx context.Context) {
+	ctx, drained := context.WithCancel(ctx)
+	go func() {
+		d.open.Lock() // It is never unlocked.
+		drained()
+	}()
+	<-ctx.Done()
+}
+
+// Close gives this worker's shares back.
 func (d *Dispatcher) Close() {
-	d.open.Lock() // It is never unlocked.
 	close(d.closing)
 	d.tending.Wait()
 }

@@ -139,6 +139,15 @@ func (f *flight) giveBack(records []schemas.Record) {
 	}
 }
 
+// record has an ordered consumer's settlements wait their turn here. In Postgres, each would hold a connection that other consumers need.
+func (f *flight) record(ctx context.Context) error {
+	if f.settings.OrderBy != "" {
+		f.run.outlet.settling.Lock()
+		defer f.run.outlet.settling.Unlock()
+	}
+	return f.run.store.Settle(ctx, f.claim, f.settings, &f.outcome)
+}
+
 // settle keeps trying while the lease lasts, since giving up means sending the records again.
 func (f *flight) settle(ctx context.Context) error {
 	r := f.run
@@ -148,7 +157,7 @@ func (f *flight) settle(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, lease)
 	defer cancel()
 	for {
-		err := r.store.Settle(ctx, f.claim, f.settings, &f.outcome)
+		err := f.record(ctx)
 		switch {
 		case errors.Is(err, store.ErrClaimChanged):
 			r.log.Warn("a lease lapsed before its outcome was recorded, so its records go again")

@@ -27,6 +27,7 @@ type outlet struct {
 	haltedAt         atomic.Pointer[time.Time]
 	pacer            pacer
 	callers          callers
+	settling         sync.Mutex
 	// runs holds the *flights of each running dispatch, by batch.
 	runs sync.Map
 	// wanted tells the tender that a call waits and the worker has no share.

@@ -56,6 +56,8 @@ func (r *run) deliver(ctx context.Context) (schemas.Step, error) {
 			return r.rest(ctx)
 		case work && r.isGathering():
 			clock.Sleep(ctx, lookEvery)
+		case work && r.givesWay():
+			clock.Sleep(ctx, giveWayFor/8)
 		case work && st.Health.State == schemas.Up && !st.Config.WaitsForCalm(r.lane.Consumer) && r.enter():
 			err = r.sendReady(ctx)
 		case !quiet:
@@ -123,6 +125,12 @@ func (r *run) retryIsDue() bool {
 func (r *run) awaitsItsTurn() bool {
 	return r.watching && r.standing.Blocked && r.standing.NextDue.IsZero() && r.outlet.answeredSince(r.now().Add(-lookEvery)) &&
 		time.Since(cmp.Or(r.claimedAt, r.began)) < watchFor
+}
+
+// givesWay reports whether an ordered lane should let earlier batches free more of its records first.
+// If every batch of a backlog sent each few as they came free, the settlements would take longer than the backlog grows.
+func (r *run) givesWay() bool {
+	return r.standing.Behind && time.Since(cmp.Or(r.claimedAt, r.began)) < giveWayFor
 }
 
 // isGathering reports whether a notification should wait for a fuller request.

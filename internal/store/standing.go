@@ -20,7 +20,9 @@ type Standing struct {
 	Unfinished int64
 	// Gated: some records await a verdict. Blocked: some await their turn.
 	Gated, Blocked bool
-	Backfill       bool
+	// Behind is set if some are blocked while an earlier batch, which is not rolling, has records on their way.
+	Behind   bool
+	Backfill bool
 	// LeaseEnds is how long until the first lease lapses, if anything is Leased.
 	Leased    bool
 	LeaseEnds time.Duration
@@ -59,18 +61,21 @@ func readStanding(ctx context.Context, db querier, lane Lane) (Standing, error) 
 		           (select min(due_at) + interval '1 second' from transit.exceptions where batch = $1 and consumer = $2 and due_at is not null)),
 		       coalesce(b.open_until > now(), false), `+pageRecords+`, `+recordBytes+`,
 		       exists (select from transit.lanes where batch = $1 and consumer <> $2 and unfinished),
-		       b.overflow_end > now() is true, greatest(b.overflow_start - now(), '0')
+		       b.overflow_end > now() is true, greatest(b.overflow_start - now(), '0'),
+		       l.blocked and exists (select from transit.lanes e where consumer = $2 and unfinished and batch < $1
+		                             and not isempty(e.pending - e.blocked - e.gated + e.leased)
+		                             and (select open_until > now() is not true from transit.batches where id = e.batch))
 		from transit.batches b, transit.consumers c,
 		lateral (select coalesce(sum(total - delivered - dead - resolved), 0),
 		                array_agg(event_type || '/' || schema_version) filter (where unfinished and not isempty(`+claimable+`)),
-		                coalesce(bool_or(not isempty(gated)), false), coalesce(bool_or(not isempty(blocked)), false),
+		                coalesce(bool_or(not isempty(gated)), false), coalesce(bool_or(not isempty(blocked)), false) as blocked,
 		                coalesce(bool_and(backfill), false), coalesce(bool_or(not isempty(leased)), false),
 		                array_agg(event_type || '/' || schema_version) filter (where unfinished)
 		         from transit.lanes l where batch = $1 and consumer = $2) l
 		where b.id = $1 and c.name = $2`, lane.Key, lane.Consumer).
 		Scan(append(healthFields(&st.Health), &st.configKey.version, &st.configKey.surging,
 			&st.Unfinished, &st.readyKinds, &st.Gated, &st.Blocked, &st.Backfill, &st.Leased, &st.pendingKinds,
-			&st.LeaseEnds, orZero{&st.NextDue}, &st.Open, &st.PageRecords, &st.RecordBytes, &st.Shared, &st.Overflow, &st.OverflowStarts)...)
+			&st.LeaseEnds, orZero{&st.NextDue}, &st.Open, &st.PageRecords, &st.RecordBytes, &st.Shared, &st.Overflow, &st.OverflowStarts, &st.Behind)...)
 	if err != nil {
 		return st, fmt.Errorf("read the standing of %s in %s: %w", lane.Consumer, lane.BatchRef, err)
 	}
