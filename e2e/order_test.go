@@ -12,6 +12,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/transitdb/transit/internal/store"
+	"github.com/transitdb/transit/internal/testenv"
 	"github.com/transitdb/transit/schemas"
 	"github.com/transitdb/transit/starter/cli"
 )
@@ -152,4 +154,49 @@ verifiers: {bank: {url: "%s", when: before}}`, l.URL, bank)
 	w.run(cli.ExitClean, "resolve", "dead", "--biz-id", "a-1", "--reason", "forged")
 	w.until("the follower is delivered", func() bool { return len(l.keys()) == 2 })
 	assert.Equal(t, []string{"a-0", "a-2"}, l.keys())
+}
+
+func TestOrderedBacklogLeavesConnectionsForOtherConsumers(t *testing.T) {
+	t.Parallel()
+	const batches = 24 // More than a worker has connections.
+	ordered, other := newLedger(t), newLedger(t)
+	w := newWorld(t, payments+`
+consumers:
+  ordered: {sources: [shop], order_by: account, http: {url: "%s"}}
+  other: {sources: [lazy], http: {url: "%s"}}`, ordered.URL, other.URL)
+	w.run(cli.ExitClean, "consumer", "pause", "ordered")
+	for i := range batches {
+		w.submit(cli.ExitClean, fmt.Sprint("B", i), posting(fmt.Sprint("a", i), 0))
+	}
+	stall, err := w.sql.Begin(t.Context())
+	require.NoError(t, err)
+	defer stall.Rollback(t.Context())
+	_, err = stall.Exec(t.Context(), `select pg_advisory_xact_lock(hashtext('transit.order'), hashtext('ordered'))`)
+	require.NoError(t, err)
+
+	w.run(cli.ExitClean, "consumer", "resume", "ordered")
+	w.until("every batch has been sent, and waits to be settled", func() bool { return len(ordered.keys()) == batches })
+	w.run(cli.ExitClean, in("lazy", "L1", "submit", w.file("f", payment("A1", "1")), "--event-type", "PAYMENT", "--wait")...)
+	assert.LessOrEqual(t, scalar[int](t, w.sql, `select count(*) from pg_stat_activity where datname = current_database() and wait_event = 'advisory'`), 2)
+}
+
+func TestOrderedBatchIsBehindOnlyWhileAnEarlierOneMoves(t *testing.T) {
+	t.Parallel()
+	w := newIdleWorld(t, testenv.Temporal(t), payments+`consumers: {points: {order_by: account, pull: {}}}`)
+	w.submit(cli.ExitClean, "B1", posting("a", 0))
+	w.submit(cli.ExitClean, "B2", posting("a", 1)+posting("a", 2))
+	db, err := store.Open(t.Context(), w.settings[cli.DatabaseSetting])
+	require.NoError(t, err)
+	defer db.Close()
+	behind := func(name string) bool {
+		batch, err := db.FindBatch(t.Context(), schemas.BatchRef{SourceSys: "shop", BatchID: name})
+		require.NoError(t, err)
+		standing, err := db.Standing(t.Context(), store.Lane{Batch: batch, Consumer: "points"})
+		require.NoError(t, err)
+		return standing.Behind
+	}
+	assert.Equal(t, []bool{false, true}, []bool{behind("B1"), behind("B2")})
+	_, err = w.settle(w.claim(10), acknowledgeAll)
+	require.NoError(t, err)
+	assert.False(t, behind("B2"))
 }
