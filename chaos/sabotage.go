@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -13,38 +12,34 @@ import (
 	"github.com/transitdb/transit/chaos/checker"
 )
 
-// sabotage breaks one safeguard in a copy of one source file, to show that the checker notices.
+// sabotage breaks one safeguard, in copies of the source, to show that the checker notices.
 type sabotage struct {
-	name           string
-	file           string
-	sound, broken  string
-	fault          string
+	name, fault    string
 	mustBeCaughtAs checker.Breach
+	edits          []edit
 }
 
+type edit struct{ file, sound, broken string }
+
 var sabotages = []sabotage{
-	{
-		name: "fencing", file: "internal/store/leases.go", fault: "worker killed", mustBeCaughtAs: checker.SettledTwice,
-		sound:  "delete from transit.claims where batch = $1",
-		broken: "update transit.claims set expires_at = now() + interval '1 day' where batch = $1",
-	},
-	{
-		name: "deduplication", file: "internal/store/intake_rows.go", fault: "server killed", mustBeCaughtAs: checker.KeptTwice,
-		sound:  `"hash", "position"}, count,`,
-		broken: `"hash", "position"}, 0,`,
-	},
-	{
-		name: "commit before acknowledging", file: "starter/intake/rolling.go", fault: "primary killed", mustBeCaughtAs: checker.Lost,
-		sound:  "return c.receipt, err",
-		broken: "_ = err; return c.receipt, nil",
-	},
+	{"fencing", "worker killed", checker.SettledTwice, []edit{
+		{"internal/store/leases.go", "delete from transit.claims where batch = $1", "update transit.claims set expires_at = now() + interval '1 day' where batch = $1"},
+		// Or the table would still refuse to count a record twice.
+		{"internal/store/migrations/0001_tables.sql", "delivered + dead + resolved <= total and", ""},
+	}},
+	{"deduplication", "server killed", checker.KeptTwice, []edit{
+		{"internal/store/intake_rows.go", `"hash", "position"}, count,`, `"hash", "position"}, 0,`},
+	}},
+	{"commit before acknowledging", "primary killed", checker.Lost, []edit{
+		{"starter/intake/rolling.go", "return c.receipt, err", "_ = err; return c.receipt, nil"},
+	}},
 }
 
 // build compiles Transit from the module at root into dir, with a sabotage unless that is the zero value.
 func build(ctx context.Context, root, dir string, s sabotage) (binary string, err error) {
 	binary = filepath.Join(dir, "transit"+strings.ReplaceAll(s.name, " ", ""))
 	args := []string{"build", "-o", binary}
-	if s.file != "" {
+	if len(s.edits) > 0 {
 		if err := s.writeOverlay(root, binary); err != nil {
 			return "", err
 		}
@@ -59,15 +54,20 @@ func build(ctx context.Context, root, dir string, s sabotage) (binary string, er
 }
 
 func (s sabotage) writeOverlay(root, stem string) error {
-	source, err := os.ReadFile(filepath.Join(root, s.file))
-	if err != nil {
-		return err
+	copies := map[string]string{}
+	for _, e := range s.edits {
+		source, err := os.ReadFile(filepath.Join(root, e.file))
+		if err != nil {
+			return err
+		}
+		if strings.Count(string(source), e.sound) != 1 {
+			return fmt.Errorf("to break %s, %s must hold %q once", s.name, e.file, e.sound)
+		}
+		copies[e.file] = stem + "-" + filepath.Base(e.file)
+		if err := os.WriteFile(copies[e.file], []byte(strings.Replace(string(source), e.sound, e.broken, 1)), 0o600); err != nil {
+			return err
+		}
 	}
-	if strings.Count(string(source), s.sound) != 1 {
-		return fmt.Errorf("to break %s, %s must hold %q once", s.name, s.file, s.sound)
-	}
-	overlay, _ := json.Marshal(map[string]map[string]string{"Replace": {s.file: stem + ".go"}}) // Strings always encode.
-	return errors.Join(
-		os.WriteFile(stem+".go", []byte(strings.Replace(string(source), s.sound, s.broken, 1)), 0o600),
-		os.WriteFile(stem+".json", overlay, 0o600))
+	overlay, _ := json.Marshal(map[string]map[string]string{"Replace": copies}) // Strings always encode.
+	return os.WriteFile(stem+".json", overlay, 0o600)
 }

@@ -31,6 +31,8 @@ type ledger struct {
 	status         func(records []schemas.Delivery) int
 	refuse         func(record schemas.Delivery) string
 	evidenceBroken bool
+	// evidenceLostOf names a batch for which alone it is broken.
+	evidenceLostOf string
 }
 
 type booking struct {
@@ -105,7 +107,7 @@ func (l *ledger) giveEvidence(w http.ResponseWriter, r *http.Request) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	from, _ := strconv.Atoi(r.FormValue("cursor"))
-	if l.evidenceBroken {
+	if l.evidenceBroken || l.evidenceLostOf == r.FormValue("batch_id") {
 		http.Error(w, "no", http.StatusInternalServerError)
 		return
 	}

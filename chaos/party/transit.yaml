@@ -29,6 +29,7 @@ consumers:
     http: {url: "${POINTS_URL}", secret: "${SECRET}", batch_size: 100}
   audit:
     sources: [bank]
+    retry: [1s, 2s]
     http: {url: "${AUDIT_URL}", secret: "${SECRET}", batch_size: 500}
   risk:
     pull: {lease: 5s}
