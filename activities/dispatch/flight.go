@@ -59,7 +59,9 @@ func (r *run) claim(ctx context.Context, limit int, due time.Time) (*flight, err
 	if err != nil || f.claim == nil {
 		return nil, err
 	}
-	page, err := r.pages.read(ctx, r.store, f.claim, r.standing.Shared)
+	page, err := r.pages.read(f.claim, r.standing.Shared, func(positions store.Positions) (*store.Page, error) {
+		return r.store.ReadPage(ctx, f.claim.Batch, positions, f.claim.EventTypes())
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -1,13 +1,14 @@
 package dispatch
 
 import (
-	"context"
+	"cmp"
 	"fmt"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/transitdb/transit/internal/store"
+	"github.com/transitdb/transit/schemas"
 )
 
 const (
@@ -15,75 +16,111 @@ const (
 	cacheBytes = 48 << 20
 	// cacheTime frees the memory of an idle worker.
 	cacheTime = 3 * time.Second
+	// recordOverheadBytes is what a record takes in memory besides its payload.
+	recordOverheadBytes = 256
 )
 
-// pages lets consumers that move at a similar pace share each read. Validated records
-// never change, so a page cannot go stale, and a consumer that lags simply reads it again.
+// pages lets consumers that move at a similar pace share each read, wherever their claims begin and end.
+// Validated records never change, so a page cannot go stale, and a consumer that lags simply reads it again.
 type pages struct {
 	mu     sync.Mutex
 	recent []*sharedPage
 	bytes  int
 }
 
+// sharedPage is one read. Until it is filled, its run is guarded by the mutex of pages.
 type sharedPage struct {
-	key  string
-	read func() (*store.Page, error)
-	// bytes is 0 until the page has been read.
-	bytes int
+	// of names the batch and the event types.
+	of     string
+	run    store.Run
+	bytes  int
+	expiry *time.Timer
+
+	once    sync.Once
+	records []schemas.Record
+	err     error
 }
 
-func (p *pages) read(ctx context.Context, db *store.Store, claim *store.Claim, shared bool) (*store.Page, error) {
-	eventTypes := claim.EventTypes()
-	read := func() (*store.Page, error) { return db.ReadPage(ctx, claim.Batch, claim.Positions, eventTypes) }
+type readPage func(store.Positions) (*store.Page, error)
+
+// read puts a claim's page together from recent reads, and reads only the gaps. Those are kept if others will want them.
+func (p *pages) read(claim *store.Claim, keep bool, read readPage) (*store.Page, error) {
 	if len(claim.Positions) > 1 {
-		return read() // Scattered positions are retries, which no other consumer has.
+		return read(claim.Positions) // Scattered positions are retries, which no other consumer has.
 	}
-
-	key := fmt.Sprint(claim.Key, claim.Positions, eventTypes)
-	p.mu.Lock()
-	if i := slices.IndexFunc(p.recent, func(page *sharedPage) bool { return page.key == key }); i >= 0 {
-		read, shared = p.recent[i].read, false
+	of, joined := fmt.Sprint(claim.Key, claim.EventTypes()), &store.Page{}
+	joined.Records = make([]schemas.Record, 0, claim.Positions.Count())
+	for rest := claim.Positions[0]; rest.From < rest.To && !joined.Cut; {
+		page := p.startOf(of, rest, keep)
+		page.once.Do(func() { p.fill(page, read) })
+		if page.err != nil {
+			return nil, page.err
+		}
+		first, _ := slices.BinarySearchFunc(page.records, rest.From, func(r schemas.Record, from int32) int { return cmp.Compare(r.Position, from) })
+		for i := first; i < len(page.records) && page.records[i].Position < rest.To; i++ {
+			if !joined.Add(&page.records[i]) {
+				break
+			}
+		}
+		rest.From = max(rest.From, page.run.To)
 	}
-	if !shared {
-		p.mu.Unlock()
-		return read()
-	}
-	entry := &sharedPage{key: key, read: sync.OnceValues(read)}
-	p.recent = append(p.recent, entry)
-	p.mu.Unlock()
-
-	page, err := entry.read()
-	if err != nil {
-		p.drop(key)
-		return nil, err
-	}
-	p.keep(entry, page)
-	time.AfterFunc(cacheTime, func() { p.drop(key) })
-	return page, nil
+	return joined, nil
 }
 
-func (p *pages) keep(entry *sharedPage, page *store.Page) {
-	const recordOverhead = 256
+// startOf finds the page that holds a run's first position, or opens one that reaches to the next.
+func (p *pages) startOf(of string, run store.Run, keep bool) *sharedPage {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if slices.Contains(p.recent, entry) {
-		entry.bytes = page.Bytes + recordOverhead*len(page.Records)
-		p.bytes += entry.bytes
+	for _, page := range p.recent {
+		switch {
+		case page.of != of || page.run.To <= run.From:
+		case page.run.From <= run.From:
+			return page
+		default:
+			run.To = min(run.To, page.run.From)
+		}
 	}
-	for p.bytes > cacheBytes {
+	page := &sharedPage{of: of, run: run}
+	if keep {
+		p.recent = append(p.recent, page)
+	}
+	return page
+}
+
+func (p *pages) fill(page *sharedPage, read readPage) {
+	positions := store.Positions{page.run}
+	got, err := read(positions)
+	if page.err = err; err != nil {
+		p.drop(page)
+		return
+	}
+	covered, _ := got.Covers(positions)
+
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	page.run, page.records = covered[0], got.Records
+	if !slices.Contains(p.recent, page) {
+		return
+	}
+	page.bytes = got.Bytes + recordOverheadBytes*len(got.Records)
+	for p.bytes += page.bytes; p.bytes > cacheBytes; {
 		p.remove(0)
 	}
+	page.expiry = time.AfterFunc(cacheTime, func() { p.drop(page) })
 }
 
-func (p *pages) drop(key string) {
+func (p *pages) drop(page *sharedPage) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if i := slices.IndexFunc(p.recent, func(page *sharedPage) bool { return page.key == key }); i >= 0 {
+	if i := slices.Index(p.recent, page); i >= 0 {
 		p.remove(i)
 	}
 }
 
 func (p *pages) remove(i int) {
+	if expiry := p.recent[i].expiry; expiry != nil {
+		expiry.Stop() // It would keep the page in memory.
+	}
 	p.bytes -= p.recent[i].bytes
 	p.recent = slices.Delete(p.recent, i, i+1)
 }

@@ -20,6 +20,14 @@ type Page struct {
 	Cut   bool
 }
 
+// Add appends a record. If the page is full, it marks it as cut instead, and returns false.
+func (p *Page) Add(record *schemas.Record) bool {
+	if p.Cut = p.Bytes >= PageBytes; !p.Cut {
+		p.Records, p.Bytes = append(p.Records, *record), p.Bytes+len(record.Payload)
+	}
+	return !p.Cut
+}
+
 // recordsAt gives, in order, the records r of batch $1 at the positions in $2, by one index range for each run.
 const recordsAt = `
 	from unnest($2::int4multirange) run,
@@ -44,9 +52,6 @@ func (s *Store) ReadPage(ctx context.Context, batch Batch, positions Positions, 
 	// Scanning costs more than the rest of a read, so columns that need no decoding are taken raw.
 	targets := []any{nil, orZero{&record.OccurredAt}, nil, nil, nil, nil, exact{&record.Amount}, nil}
 	for rows.Next() {
-		if page.Cut = page.Bytes >= PageBytes; page.Cut {
-			break
-		}
 		if err := rows.Scan(targets...); err != nil {
 			return nil, err
 		}
@@ -62,7 +67,9 @@ func (s *Store) ReadPage(ctx context.Context, batch Batch, positions Positions, 
 		}
 		arena = append(arena, payload...)
 		record.Payload = slices.Clip(arena[len(arena)-len(payload):])
-		page.Records, page.Bytes = append(page.Records, record), page.Bytes+len(payload)
+		if !page.Add(&record) {
+			break
+		}
 	}
 	rows.Close()
 	return &page, rows.Err()

@@ -459,18 +459,13 @@ begin
 end $$;
 -- +goose StatementEnd
 
--- The lowest n positions of a set. A long run is cut at a multiple of n instead,
--- so that all consumers ask for the same pages, and one read serves them all.
+-- The lowest n positions of a set.
 -- +goose StatementBegin
 create function transit.first_positions(positions int4multirange, n integer) returns int4multirange
 language plpgsql immutable strict parallel safe as $$
 declare
-    run      int4range;
-    boundary integer := (lower(positions) / n + 1) * n;
+    run int4range;
 begin
-    if positions @> int4range(lower(positions), boundary) then
-        return int4multirange(int4range(lower(positions), boundary));
-    end if;
     for run in select unnest(positions) loop
         if upper(run) - lower(run) >= n then
             return positions * int4multirange(int4range(0, lower(run) + n));

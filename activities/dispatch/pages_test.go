@@ -1,0 +1,121 @@
+package dispatch
+
+import (
+	"errors"
+	"math/rand/v2"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/transitdb/transit/internal/store"
+	"github.com/transitdb/transit/schemas"
+)
+
+// shelf stands in for a stored batch, and counts the records read from it. A nil payload is a gap.
+type shelf struct {
+	payloads [][]byte
+	reads    atomic.Int64
+}
+
+func (s *shelf) read(positions store.Positions) (*store.Page, error) {
+	page := &store.Page{}
+	for position, payload := range s.payloads {
+		if payload != nil && positions.Has(int32(position)) && !page.Add(&schemas.Record{Position: int32(position), Payload: payload}) {
+			break
+		}
+	}
+	s.reads.Add(int64(len(page.Records)))
+	return page, nil
+}
+
+func shelfOf(count int, payload func() []byte) *shelf {
+	s := &shelf{}
+	for range count {
+		s.payloads = append(s.payloads, payload())
+	}
+	return s
+}
+
+func claimOf(batch int64, from, to int32) *store.Claim {
+	claim := &store.Claim{Positions: store.Span(from, to)}
+	claim.Key = batch
+	return claim
+}
+
+func positionsIn(page *store.Page) (positions []int32) {
+	for _, record := range page.Records {
+		positions = append(positions, record.Position)
+	}
+	return positions
+}
+
+func oneByte() []byte { return []byte{0} }
+
+func TestSharedPagesAreWhatADirectReadGives(t *testing.T) {
+	t.Parallel()
+	huge := make([]byte, store.PageBytes/3)
+	for seed := range uint64(50) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		stored := shelfOf(200, func() []byte {
+			return [][]byte{nil, huge[:1], huge[:1], huge[:seed%2*uint64(len(huge))]}[random.IntN(4)]
+		})
+		var (
+			cache     pages
+			consumers sync.WaitGroup
+		)
+		for range 30 {
+			from := random.Int32N(199)
+			claim, keep := claimOf(1, from, from+1+random.Int32N(200-from)), random.IntN(4) > 0
+			consumers.Go(func() {
+				want, _ := stored.read(claim.Positions)
+				if got, err := cache.read(claim, keep, stored.read); assert.NoError(t, err) {
+					assert.Equal(t, positionsIn(want), positionsIn(got), "seed %d", seed)
+					assert.Equal(t, want.Cut, got.Cut, "seed %d", seed)
+				}
+			})
+		}
+		consumers.Wait()
+	}
+}
+
+func TestConsumersWithUnequalClaimsReadEachRecordOnce(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		var cache pages
+		stored := shelfOf(700, oneByte)
+		for _, size := range []int32{100, 7, 350} {
+			for from := int32(0); from < 700; from += size {
+				_, err := cache.read(claimOf(1, from, from+size), true, stored.read)
+				require.NoError(t, err)
+			}
+		}
+		assert.EqualValues(t, 700, stored.reads.Load())
+
+		_, err := cache.read(claimOf(2, 0, 10), true, stored.read)
+		require.NoError(t, err)
+		assert.EqualValues(t, 710, stored.reads.Load(), "another batch shares nothing")
+
+		time.Sleep(2 * cacheTime)
+		cache.mu.Lock()
+		defer cache.mu.Unlock()
+		assert.Empty(t, cache.recent)
+		assert.Zero(t, cache.bytes)
+	})
+}
+
+func TestAFailedReadIsNotShared(t *testing.T) {
+	t.Parallel()
+	var cache pages
+	lost := errors.New("connection lost")
+	_, err := cache.read(claimOf(1, 0, 3), true, func(store.Positions) (*store.Page, error) { return nil, lost })
+	require.ErrorIs(t, err, lost)
+
+	page, err := cache.read(claimOf(1, 0, 3), true, shelfOf(3, oneByte).read)
+	require.NoError(t, err)
+	assert.Equal(t, []int32{0, 1, 2}, positionsIn(page))
+}
