@@ -66,7 +66,7 @@ func run(ctx context.Context) error {
 	sites.SetLimit(*parallel)
 	for seed := *firstSeed; seed < *firstSeed+*seeds && ctx.Err() == nil; seed++ {
 		t := &trial{
-			seed: seed, binary: binary, pooled: *poolEvery > 0 && seed%*poolEvery == 0,
+			seed: seed, binary: binary, keepLogs: *keepLogs, pooled: *poolEvery > 0 && seed%*poolEvery == 0,
 			catalog: catalog, faults: *faults, records: *records, patience: 2 * time.Minute, logf: logger(fmt.Sprint("seed ", seed)),
 		}
 		trials = append(trials, t)
@@ -89,7 +89,7 @@ func catch(ctx context.Context, dir string, s sabotage) error {
 	if err := cmp.Or(buildErr, err); err != nil {
 		return err
 	}
-	t := &trial{seed: 1, binary: binary, catalog: catalog, faults: 1, records: 20_000, patience: 15 * time.Second, logf: logger("without " + s.name)}
+	t := &trial{seed: 1, binary: binary, keepLogs: *keepLogs, catalog: catalog, faults: 1, records: 20_000, patience: 15 * time.Second, logf: logger("without " + s.name)}
 	err = t.run(ctx, func(v checker.Verdict) bool { return len(v[s.mustBeCaughtAs]) > 0 })
 	return t.report(err, "caught: "+checker.Verdict{s.mustBeCaughtAs: t.verdict[s.mustBeCaughtAs]}.String())
 }

@@ -27,6 +27,8 @@ type trial struct {
 	seed   uint64
 	binary string
 	pooled bool
+	// keepLogs keeps them even if all goes as expected.
+	keepLogs bool
 	// So many faults are drawn from the catalog, and the load goes on until it has reached so many records too.
 	catalog         []fault.Fault
 	faults, records int
@@ -78,7 +80,7 @@ func (t *trial) run(ctx context.Context, expected func(checker.Verdict) bool) (e
 		t.logf("the logs are in %s", dir)
 		return errors.Join(err, fmt.Errorf("the verdict is:\n%s", t.verdict))
 	}
-	if *keepLogs {
+	if t.keepLogs {
 		t.logf("the logs are in %s", dir)
 		return err
 	}

@@ -88,7 +88,7 @@ func (r *run) keepLeases(ctx context.Context) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var renewing sync.WaitGroup
 	renewing.Go(func() {
-		for clock.Sleep(ctx, renewEvery); ctx.Err() == nil; clock.Sleep(ctx, renewEvery) {
+		for clock.Sleep(ctx, renewEvery) {
 			r.renew(ctx)
 		}
 	})

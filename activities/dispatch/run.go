@@ -121,23 +121,25 @@ func (r *run) retryIsDue() bool {
 	return !r.standing.NextDue.IsZero() && !r.standing.NextDue.After(r.now())
 }
 
+func (r *run) sinceClaim() time.Duration { return time.Since(cmp.Or(r.claimedAt, r.began)) }
+
 // awaitsItsTurn reports whether blocked records are likely to be let go in a moment, since the consumer is busy with others.
 func (r *run) awaitsItsTurn() bool {
 	return r.watching && r.standing.Blocked && r.standing.NextDue.IsZero() && r.outlet.answeredSince(r.now().Add(-lookEvery)) &&
-		time.Since(cmp.Or(r.claimedAt, r.began)) < watchFor
+		r.sinceClaim() < watchFor
 }
 
 // givesWay reports whether an ordered lane should let earlier batches free more of its records first.
 // If every batch of a backlog sent each few as they came free, the settlements would take longer than the backlog grows.
 func (r *run) givesWay() bool {
-	return r.standing.Behind && time.Since(cmp.Or(r.claimedAt, r.began)) < giveWayFor
+	return r.standing.Behind && r.sinceClaim() < giveWayFor
 }
 
 // isGathering reports whether a notification should wait for a fuller request.
 func (r *run) isGathering() bool {
 	st := r.standing
 	return st.Config.Surging && r.settings.Notification && st.Open &&
-		st.Unfinished < int64(r.settings.BatchSize()) && time.Since(cmp.Or(r.claimedAt, r.began)) < gatherFor
+		st.Unfinished < int64(r.settings.BatchSize()) && r.sinceClaim() < gatherFor
 }
 
 func (r *run) idleWait() time.Duration {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"github.com/transitdb/transit/internal/clock"
 )
 
 // patience is how long one step may take before the run counts as stuck. It outlasts the probing of a consumer that was down.
@@ -15,19 +17,9 @@ func Poll(ctx context.Context, interval time.Duration, done func() (bool, error)
 		if finished, err := done(); finished || err != nil {
 			return err
 		}
-		if err := Sleep(ctx, interval); err != nil {
+		if err := clock.Wait(ctx, interval); err != nil {
 			return err
 		}
 	}
 	return errors.New("gave up after " + patience.String())
-}
-
-// Sleep waits, unless ctx ends first.
-func Sleep(ctx context.Context, length time.Duration) error {
-	select {
-	case <-time.After(length):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }

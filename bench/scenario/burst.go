@@ -10,6 +10,7 @@ import (
 	"github.com/transitdb/transit/bench/results"
 	"github.com/transitdb/transit/bench/rig"
 	"github.com/transitdb/transit/bench/workload"
+	"github.com/transitdb/transit/internal/clock"
 	"github.com/transitdb/transit/starter/loadtest/openloop"
 )
 
@@ -117,7 +118,7 @@ func (b *burstRun) run(ctx context.Context) error {
 		s.began = next
 		next = s.end()
 		group.Go(func() (err error) {
-			if err := openloop.SleepUntil(ctx, s.began); err != nil {
+			if err := clock.Wait(ctx, time.Until(s.began)); err != nil {
 				return err
 			}
 			b.receiver.SetLatency(s.latency)
@@ -139,7 +140,7 @@ func (b *burstRun) recordsOf(s *step, call int) workload.Span {
 
 func (b *burstRun) watch(ctx context.Context, until time.Time) error {
 	for at := b.steps[0].began.Add(time.Second); !at.After(until); at = at.Add(time.Second) {
-		if err := openloop.SleepUntil(ctx, at); err != nil {
+		if err := clock.Wait(ctx, time.Until(at)); err != nil {
 			return err
 		}
 		r := reading{at: at, seen: b.receiver.TakePeakConcurrency()}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/transitdb/transit/bench/rig"
 	"github.com/transitdb/transit/bench/workload"
+	"github.com/transitdb/transit/internal/clock"
 )
 
 const (
@@ -56,7 +57,7 @@ func (t *trial) probe(ctx context.Context, side string, transit *rig.Transit, ba
 	var latencies []time.Duration
 	err := t.timed(ctx, side, transit, 0, func() error {
 		for _, batch := range batches {
-			if err := rig.Sleep(ctx, probePause); err != nil {
+			if err := clock.Wait(ctx, probePause); err != nil {
 				return err
 			}
 			began := time.Now()

@@ -8,6 +8,7 @@ import (
 	"github.com/transitdb/transit/bench/measure"
 	"github.com/transitdb/transit/bench/rig"
 	"github.com/transitdb/transit/bench/workload"
+	"github.com/transitdb/transit/internal/clock"
 )
 
 // idleFigure, and a group of processes, names the share of one core that the group uses.
@@ -26,10 +27,10 @@ func idle(ctx context.Context, t *trial) error {
 			if err := transit.Database.Settle(ctx); err != nil {
 				return err
 			}
-			if err := rig.Sleep(ctx, pause); err != nil {
+			if err := clock.Wait(ctx, pause); err != nil {
 				return err
 			}
-			if err := t.timed(ctx, "idle", transit, 0, func() error { return rig.Sleep(ctx, length) }); err != nil {
+			if err := t.timed(ctx, "idle", transit, 0, func() error { return clock.Wait(ctx, length) }); err != nil {
 				return err
 			}
 			for group := range measure.Groups() {

@@ -4,10 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
 	"os"
 	"path/filepath"
-	"strings"
 	"syscall"
 
 	"github.com/jackc/pgx/v5"
@@ -139,13 +137,8 @@ func execute(ctx context.Context, serverURL string, statements ...string) error 
 	return err
 }
 
-func (d *Database) urlAt(addresses ...string) string { return moved(d.Primary.URL(), addresses...) }
-
-// moved is a Postgres URL with other hosts.
-func moved(serverURL string, addresses ...string) string {
-	parsed, _ := url.Parse(serverURL) // The local stack wrote it.
-	parsed.Host = strings.Join(addresses, ",")
-	return parsed.String()
+func (d *Database) urlAt(addresses ...string) string {
+	return localstack.AtHosts(d.Primary.URL(), addresses...)
 }
 
 // transitURL names both hosts, each behind a pooler if that is asked for.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/transitdb/transit/client"
+	"github.com/transitdb/transit/internal/clock"
 	"github.com/transitdb/transit/internal/localstack/process"
 )
 
@@ -52,9 +53,7 @@ func (n *Node) Start(ctx context.Context) error {
 			n.Relay.leadTo(address)
 			return nil
 		}
-		select {
-		case <-time.After(restartDelay):
-		case <-ctx.Done():
+		if !clock.Sleep(ctx, restartDelay) {
 			return fmt.Errorf("start %s: %w", n.Name, err)
 		}
 	}

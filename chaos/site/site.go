@@ -107,7 +107,7 @@ func (s *Site) install(ctx context.Context, options Options) error {
 	s.env = slices.Concat(options.Env, []string{
 		"TRANSIT_DATABASE_URL=" + databaseURL,
 		"TEMPORAL_ADDRESS=" + s.Temporal.Relay.Address(),
-		"OUTSIDE_URL=" + moved(s.Outside.URL, s.OutsideRelay.Address()),
+		"OUTSIDE_URL=" + localstack.AtHosts(s.Outside.URL, s.OutsideRelay.Address()),
 		"HOME=" + s.dir, "TMPDIR=" + s.dir,
 	})
 	path := filepath.Join(s.dir, "transit.yaml")

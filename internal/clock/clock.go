@@ -14,3 +14,9 @@ func Sleep(ctx context.Context, duration time.Duration) bool {
 	}
 	return ctx.Err() == nil
 }
+
+// Wait is Sleep for callers that pass the error on.
+func Wait(ctx context.Context, duration time.Duration) error {
+	Sleep(ctx, duration)
+	return ctx.Err()
+}

@@ -7,6 +7,8 @@ import (
 	"runtime/debug"
 	"runtime/metrics"
 	"time"
+
+	"github.com/transitdb/transit/internal/clock"
 )
 
 const (
@@ -29,9 +31,6 @@ func Tune(ctx context.Context) {
 	for ctx.Err() == nil {
 		metrics.Read(live)
 		debug.SetMemoryLimit(max(budget, int64(headroom*float64(live[0].Value.Uint64()))))
-		select {
-		case <-time.After(250 * time.Millisecond):
-		case <-ctx.Done():
-		}
+		clock.Sleep(ctx, 250*time.Millisecond)
 	}
 }

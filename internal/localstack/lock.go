@@ -8,6 +8,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/transitdb/transit/internal/clock"
 )
 
 const lockRetryInterval = 50 * time.Millisecond
@@ -44,10 +46,8 @@ func awaitLock(ctx context.Context, path string) (*fileLock, error) {
 		if !errors.Is(err, errLocked) {
 			return lock, err
 		}
-		select {
-		case <-ctx.Done():
+		if !clock.Sleep(ctx, lockRetryInterval) {
 			return nil, fmt.Errorf("%w: %w", err, ctx.Err())
-		case <-time.After(lockRetryInterval):
 		}
 	}
 }

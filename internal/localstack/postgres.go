@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 
 	"github.com/jackc/pgx/v5"
@@ -137,4 +138,11 @@ func postgresURL(port int, password, database string) string {
 		RawQuery: "sslmode=disable",
 	}
 	return address.String()
+}
+
+// AtHosts is one of the local stack's Postgres URLs, with other hosts in it.
+func AtHosts(serverURL string, addresses ...string) string {
+	parsed, _ := url.Parse(serverURL) // The local stack wrote it.
+	parsed.Host = strings.Join(addresses, ",")
+	return parsed.String()
 }

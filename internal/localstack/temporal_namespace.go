@@ -18,6 +18,8 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/durationpb"
+
+	"github.com/transitdb/transit/internal/clock"
 )
 
 const (
@@ -54,10 +56,8 @@ func (t *Temporal) CreateNamespace(ctx context.Context, name string) error {
 		return fmt.Errorf("add search attributes to namespace %s: %w", name, err)
 	}
 	// No call shows whether the history service has the attributes yet, so it is given one refresh.
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(namespaceRefreshInterval):
+	if err := clock.Wait(ctx, namespaceRefreshInterval); err != nil {
+		return err
 	}
 	return t.server.Await(ctx, func(ctx context.Context) error { return t.probeNamespace(ctx, name) })
 }

@@ -49,10 +49,7 @@ func Pooled(t testing.TB, databaseURL string) string {
 	}
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, pooler.Stop()) })
-	pooled, err := url.Parse(databaseURL)
-	require.NoError(t, err)
-	pooled.Host = pooler.Address
-	return pooled.String()
+	return localstack.AtHosts(databaseURL, pooler.Address)
 }
 
 // PostgresProgram is the path of a program that suits the server's version, such as pg_dump.

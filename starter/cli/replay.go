@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/transitdb/transit/client"
+	"github.com/transitdb/transit/internal/clock"
 	"github.com/transitdb/transit/internal/config"
 	"github.com/transitdb/transit/schemas"
 )
@@ -104,10 +105,7 @@ func (a *app) awaitReplay(ctx context.Context, id string, w waiting) (schemas.Re
 			return replay, err
 		}
 		n.say("replay " + id + ": " + replay.Progress.String())
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
-		}
+		clock.Sleep(ctx, wait)
 	}
 }
 

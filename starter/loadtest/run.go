@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/transitdb/transit/client"
+	"github.com/transitdb/transit/internal/clock"
 	"github.com/transitdb/transit/schemas"
 	"github.com/transitdb/transit/starter/loadtest/openloop"
 )
@@ -121,7 +122,7 @@ func (r *run) watch(ctx context.Context, offered <-chan struct{}) error {
 		if !giveUp.IsZero() && (progress.Running == 0 || now.After(giveUp)) {
 			return nil
 		}
-		if err := openloop.SleepUntil(ctx, now.Add(r.sampleEvery())); err != nil {
+		if err := clock.Wait(ctx, r.sampleEvery()-time.Since(now)); err != nil {
 			return err
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/transitdb/transit/activities/consumer"
+	"github.com/transitdb/transit/internal/clock"
 	"github.com/transitdb/transit/internal/config"
 	"github.com/transitdb/transit/schemas"
 )
@@ -16,12 +17,10 @@ type sink struct{ latency time.Duration }
 func New(settings config.Sink) consumer.Consumer { return sink{settings.Latency} }
 
 func (s sink) Send(ctx context.Context, _ []schemas.Record) consumer.Result {
-	select {
-	case <-time.After(s.latency):
-		return consumer.Result{}
-	case <-ctx.Done():
-		return consumer.Result{Whole: consumer.Interrupted(ctx, ctx.Err())}
+	if err := clock.Wait(ctx, s.latency); err != nil {
+		return consumer.Result{Whole: consumer.Interrupted(ctx, err)}
 	}
+	return consumer.Result{}
 }
 
 func (sink) Bookings(context.Context, schemas.BatchRef, func(schemas.Booking) error) error {

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/transitdb/transit/internal/clock"
 )
 
 // Call is one call's way in.
@@ -28,7 +30,7 @@ func Offer(ctx context.Context, from time.Time, perSecond float64, count int, se
 	for i := range calls {
 		call := &calls[i]
 		call.Due = from.Add(time.Duration(float64(i) / perSecond * float64(time.Second)))
-		if err := SleepUntil(ctx, call.Due); err != nil {
+		if err := clock.Wait(ctx, time.Until(call.Due)); err != nil {
 			return calls[:i], err
 		}
 		callers.Go(func() {
@@ -38,15 +40,6 @@ func Offer(ctx context.Context, from time.Time, perSecond float64, count int, se
 		})
 	}
 	return calls, nil
-}
-
-// SleepUntil waits for a time, and fails if ctx has ended by then.
-func SleepUntil(ctx context.Context, at time.Time) error {
-	select {
-	case <-time.After(time.Until(at)):
-	case <-ctx.Done():
-	}
-	return ctx.Err()
 }
 
 // Percentile is the smallest sample that percent of the samples do not exceed. There must be at least one.
