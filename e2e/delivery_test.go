@@ -85,6 +85,28 @@ func TestOutageSpendsNoAttempts(t *testing.T) {
 	}
 }
 
+// A worker that dies while it probes keeps the others from probing, until its right to do so lapses.
+func TestRightToProbeLapsesWithTheProbesClaim(t *testing.T) {
+	t.Parallel()
+	l := newLedger(t)
+	l.answer(http.StatusServiceUnavailable)
+	w := newWorld(t, toLedger, l.URL)
+	w.submit(cli.ExitClean, "B1", payment("A1", "1"))
+	w.until("it is down", func() bool { return strings.Contains(w.run(cli.ExitClean, "consumer", "list"), "HTTP 503") })
+
+	lapsesInTime := make(chan bool, 1)
+	l.change(func() {
+		l.status = func([]schemas.Delivery) int {
+			var inTime bool
+			assert.NoError(t, w.sql.QueryRow(t.Context(), `select probing_until <= expires_at from transit.consumers, transit.claims`).Scan(&inTime))
+			lapsesInTime <- inTime
+			return 0
+		}
+	})
+	w.finished(schemas.Reconciled, "shop", "B1")
+	assert.True(t, <-lapsesInTime)
+}
+
 func TestOutageSpendsTheLadderWhenAsked(t *testing.T) {
 	t.Parallel()
 	l := newLedger(t)

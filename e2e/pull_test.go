@@ -138,3 +138,16 @@ func TestRollingBatchDoesNotKeepALaterOneFromBeingPulled(t *testing.T) {
 	assert.Equal(t, "second", w.claim(10).Records[0].BizID)
 	assert.Equal(t, "third", w.claim(10).Records[0].BizID)
 }
+
+func TestEmptyingARollingBatchSignalsItOnlyOnceItIsSealed(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "%s", rolling(payments, "{seal_after: 1h, deadline: 30s}")+`consumers: {points: {pull: {}}}`)
+	_, err := w.client.SubmitRecords(t.Context(), "shop", schemas.Envelope{EventType: "PAYMENT", Payload: []byte(payment("A1", "1"))})
+	require.NoError(t, err)
+	lease := w.claim(10)
+	w.until("its first signal is sent", func() bool { return scalar[int](t, w.sql, `select count(*) from transit.wakeups`) == 0 })
+
+	_, err = w.settle(lease, acknowledgeAll)
+	require.NoError(t, err)
+	assert.True(t, scalar[bool](t, w.sql, `select due_at = open_until from transit.wakeups join transit.batches b on b.id = batch`))
+}

@@ -60,6 +60,17 @@ func TestReplayPicksPacesAndCancels(t *testing.T) {
 	assert.Equal(t, 2, l.calls("ok0"))
 }
 
+func TestRemovedSourceIsFoundWhileItsBatchesRemain(t *testing.T) {
+	t.Parallel()
+	l := newLedger(t)
+	w := newWorld(t, toLedger, l.URL)
+	w.submit(cli.ExitAttention, "B1", payment("A1", "-1"), "--wait")
+	w.apply(strings.Replace(toLedger, "shop: {}", "", 1), l.URL)
+
+	assert.Contains(t, w.run(cli.ExitAttention, "rejects", "--source", "shop"), "amount")
+	assert.Contains(t, w.run(cli.ExitFailed, "rejects", "--source", "shoq"), "shoq")
+}
+
 func TestResolvingClosesEachPool(t *testing.T) {
 	t.Parallel()
 	l := newLedger(t)
