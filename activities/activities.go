@@ -61,15 +61,13 @@ func (a *Activities) Plan(ctx context.Context, ref schemas.BatchRef) (schemas.Pl
 }
 
 // Validate checks every record that the door did not.
-func (a *Activities) Validate(ctx context.Context, ref schemas.BatchRef) (total schemas.Validation, err error) {
+func (a *Activities) Validate(ctx context.Context, ref schemas.BatchRef) (schemas.Validation, error) {
 	ctx = telemetry.About(ctx, telemetry.Subject{BatchRef: ref})
 	batch, err := a.store.FindBatch(ctx, ref)
-	for more := err == nil; more && err == nil; {
-		var page schemas.Validation
-		page, more, err = a.store.ValidateNext(ctx, batch)
-		total.Passed, total.Rejected = total.Passed+page.Passed, total.Rejected+page.Rejected
+	if err != nil {
+		return schemas.Validation{}, err
 	}
-	return total, err
+	return a.store.ValidateRest(ctx, batch)
 }
 
 // Dispatch sends a consumer all that is ready for it.

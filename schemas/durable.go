@@ -68,7 +68,7 @@ func (p Plan) Outstanding() bool {
 	return p.Unvalidated > 0 || len(p.Consumers)+len(p.Gates)+len(p.Verifiers) > 0 || !p.OpenUntil.IsZero()
 }
 
-// Validation is what the validate activity found.
+// Validation is how many of a batch's rows passed, and how many did not.
 type Validation struct {
 	Passed   int64 `json:"passed"`
 	Rejected int64 `json:"rejected"`

@@ -11,6 +11,15 @@ const MaxCounted = 1000
 // MaxGlanced is how many rows a glance at a pool sums up, for the same reason.
 const MaxGlanced = 10_000
 
+// Extent is how much of a pool is summed up.
+type Extent bool
+
+// A Glance stops at MaxGlanced rows, so its cost does not grow with the pool.
+const (
+	WholePool Extent = false
+	Glance    Extent = true
+)
+
 // PoolGlance is a pool by cause, from at most MaxGlanced of its rows.
 type PoolGlance []Group
 

@@ -37,26 +37,6 @@ func (s *Service) BatchDetail(ctx context.Context, ref schemas.BatchRef) (detail
 	return detail, cmp.Or(statusErr, bridgeErr)
 }
 
-// GlanceAtDead is DeadGroups at a cost that does not grow with the pool.
-func (s *Service) GlanceAtDead(ctx context.Context, selection schemas.Selection) (schemas.PoolGlance, error) {
-	_, scope, err := s.scopeOf(ctx, selection)
-	if err != nil {
-		return nil, err
-	}
-	scope.Sample = schemas.MaxGlanced
-	return s.store.DeadGroups(ctx, scope)
-}
-
-// GlanceAtProblems is the same for ProblemGroups.
-func (s *Service) GlanceAtProblems(ctx context.Context, selection schemas.Selection, outcome schemas.Outcome) (schemas.PoolGlance, error) {
-	_, scope, err := s.problemScope(ctx, selection, outcome, 0)
-	if err != nil {
-		return nil, err
-	}
-	scope.Sample = schemas.MaxGlanced
-	return s.store.ProblemGroups(ctx, scope)
-}
-
 // Days lists a month of business days, newest first, from the day in the cursor or else from today.
 func (s *Service) Days(ctx context.Context, cursor string) (list schemas.List[schemas.DayGlance], err error) {
 	cfg, err := s.store.Config(ctx)

@@ -10,12 +10,12 @@ import (
 )
 
 // DeadGroups sums up the dead pool by cause.
-func (s *Service) DeadGroups(ctx context.Context, selection schemas.Selection) ([]schemas.Group, error) {
+func (s *Service) DeadGroups(ctx context.Context, selection schemas.Selection, extent schemas.Extent) ([]schemas.Group, error) {
 	_, scope, err := s.scopeOf(ctx, selection)
 	if err != nil {
 		return nil, err
 	}
-	return s.store.DeadGroups(ctx, scope)
+	return s.store.DeadGroups(ctx, scope, extent)
 }
 
 // DeadRecords lists the dead pool.
@@ -38,7 +38,7 @@ func (s *Service) ResolveDead(ctx context.Context, caller schemas.Caller, reques
 		return schemas.Resolution{}, err
 	}
 	result, err := s.resolve(request,
-		func() ([]schemas.Group, error) { return s.store.DeadGroups(ctx, scope) },
+		func() ([]schemas.Group, error) { return s.store.DeadGroups(ctx, scope, schemas.WholePool) },
 		func() (schemas.Tally, error) {
 			return s.store.ResolveDead(ctx, cfg, scope, actionOf(caller, request.Note))
 		})
@@ -90,12 +90,12 @@ func (s *Service) problemScope(ctx context.Context, selection schemas.Selection,
 }
 
 // ProblemGroups sums up unresolved rejects or conflicts by cause.
-func (s *Service) ProblemGroups(ctx context.Context, selection schemas.Selection, outcome schemas.Outcome) ([]schemas.Group, error) {
+func (s *Service) ProblemGroups(ctx context.Context, selection schemas.Selection, outcome schemas.Outcome, extent schemas.Extent) ([]schemas.Group, error) {
 	_, scope, err := s.problemScope(ctx, selection, outcome, 0)
 	if err != nil {
 		return nil, err
 	}
-	return s.store.ProblemGroups(ctx, scope)
+	return s.store.ProblemGroups(ctx, scope, extent)
 }
 
 // Problems lists unresolved rejects or conflicts, with their rows.
@@ -119,7 +119,7 @@ func (s *Service) DiscardProblems(ctx context.Context, caller schemas.Caller, ou
 		return schemas.Resolution{}, err
 	}
 	return s.resolve(request,
-		func() ([]schemas.Group, error) { return s.store.ProblemGroups(ctx, scope) },
+		func() ([]schemas.Group, error) { return s.store.ProblemGroups(ctx, scope, schemas.WholePool) },
 		func() (schemas.Tally, error) {
 			return s.store.DiscardProblems(ctx, scope, actionOf(caller, request.Note))
 		})

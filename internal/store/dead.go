@@ -25,19 +25,19 @@ const deadInScope = `
 	where l.dead > 0 and ` + batchInScope + ` and ` + exceptionInScope + ` and ` + recordInScope
 
 // DeadGroups sums up the dead pool by consumer and cause.
-func (s *Store) DeadGroups(ctx context.Context, scope Scope) ([]schemas.Group, error) {
+func (s *Store) DeadGroups(ctx context.Context, scope Scope, extent schemas.Extent) ([]schemas.Group, error) {
 	return s.groups(ctx, `
 		select consumer, cause, min(biz_id), coalesce(currency, ''), count(*), sum(amount)
-		from (select e.consumer, `+causeGroup+` as cause, r.biz_id, r.currency, r.amount `+deadInScope+scope.sampled()+`) dead
+		from (select e.consumer, `+causeGroup+` as cause, r.biz_id, r.currency, r.amount `+deadInScope+limitOf(extent)+`) dead
 		group by 1, 2, 4`, scope.args(nil))
 }
 
-// sampled ends a query for the rows that a pool is summed up from. A limit of null would still hinder the planner.
-func (s Scope) sampled() string {
-	if s.Sample == 0 {
+// limitOf ends a query for the rows that a pool is summed up from. A limit of null would still hinder the planner.
+func limitOf(extent schemas.Extent) string {
+	if extent == schemas.WholePool {
 		return ""
 	}
-	return " limit " + strconv.Itoa(s.Sample)
+	return " limit " + strconv.Itoa(schemas.MaxGlanced)
 }
 
 // groups reads rows of place, cause, example and a sum in one currency.

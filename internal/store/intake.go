@@ -100,9 +100,10 @@ func (in *Intake) begin(ctx context.Context, today time.Time) (key configKey, er
 	sub := in.submission
 	var storedOn *time.Time
 	in.queued.Queue(`begin`)
-	in.queued.Queue(abandonAfter(abandonedAfter))
 	// Postgres would plan the statements that take arrays afresh each time, which costs a small commit more than running them.
-	in.queued.Queue(`select pg_advisory_xact_lock_shared(` + configurationLock + `), set_config('plan_cache_mode', 'force_generic_plan', true)`)
+	in.queued.Queue(`
+		select pg_advisory_xact_lock_shared(`+configurationLock+`), set_config('plan_cache_mode', 'force_generic_plan', true),
+		       set_config('idle_in_transaction_session_timeout', $1, true)`, abandonedAfter.String())
 	in.queued.Queue(`
 		insert into transit.batches (source_sys, batch_id, stored_on, created_at, open_until) values ($1, $2, $3, $4, $5)
 		on conflict do nothing`, sub.SourceSys, sub.BatchID, today, sub.ReceivedAt, nullable(sub.OpenUntil))

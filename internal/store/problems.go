@@ -35,10 +35,10 @@ func (s ProblemScope) args(more pgx.NamedArgs) pgx.NamedArgs {
 }
 
 // ProblemGroups sums up unresolved problems by source and cause.
-func (s *Store) ProblemGroups(ctx context.Context, scope ProblemScope) ([]schemas.Group, error) {
+func (s *Store) ProblemGroups(ctx context.Context, scope ProblemScope, extent schemas.Extent) ([]schemas.Group, error) {
 	return s.groups(ctx, `
 		select source_sys, trim(field || ' ' || reason), max(biz_id), currency, count(*), sum(amount)
-		from (select b.source_sys, p.* `+problemsFrom+` where `+openProblems+scope.sampled()+`) problems group by 1, 2, 4`, scope.args(nil))
+		from (select b.source_sys, p.* `+problemsFrom+` where `+openProblems+limitOf(extent)+`) problems group by 1, 2, 4`, scope.args(nil))
 }
 
 // KeptRow is a stored problem, with what is needed to hand its row in again.
@@ -50,19 +50,24 @@ type KeptRow struct {
 }
 
 // Problems lists unresolved problems, oldest first. A page ends early once its rows fill PageBytes.
-func (s *Store) Problems(ctx context.Context, scope ProblemScope, page schemas.Page) (schemas.List[KeptRow], error) {
+func (s *Store) Problems(ctx context.Context, scope ProblemScope, page schemas.Page) (listing schemas.List[KeptRow], err error) {
 	var rows []KeptRow
-	err := s.inTx(ctx, func(tx pgx.Tx) (err error) {
+	read := func(db querier) (err error) {
+		rows, err = problemsWhere(ctx, db, openProblems+` and p.id > @above`, scope.args(pgx.NamedArgs{"above": page.Above(), "size": page.Size()}))
+		return err
+	}
+	if page.Cursor == "" {
+		err = read(s.pool)
+	} else {
 		// The planner takes the scope for far narrower than it is, and would sort all the rest of a long listing for each page.
-		if page.Cursor != "" {
+		err = s.inTx(ctx, func(tx pgx.Tx) error {
 			if _, err := tx.Exec(ctx, `set local enable_sort = off; set local jit = off`); err != nil {
 				return err
 			}
-		}
-		rows, err = problemsWhere(ctx, tx, openProblems+` and p.id > @above`, scope.args(pgx.NamedArgs{"above": page.Above(), "size": page.Size()}))
-		return err
-	})
-	listing := schemas.List[KeptRow]{Items: rows}
+			return read(tx)
+		})
+	}
+	listing.Items = rows
 	bytes := 0
 	for _, row := range rows {
 		bytes += len(row.Raw)
@@ -71,10 +76,6 @@ func (s *Store) Problems(ctx context.Context, scope ProblemScope, page schemas.P
 		listing.Next = rows[len(rows)-1].ID.String()
 	}
 	return listing, err
-}
-
-func (s *Store) readProblems(ctx context.Context, condition string, args pgx.NamedArgs) ([]KeptRow, error) {
-	return problemsWhere(ctx, s.pool, condition, args)
 }
 
 func problemsWhere(ctx context.Context, db querier, condition string, args pgx.NamedArgs) ([]KeptRow, error) {

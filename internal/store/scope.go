@@ -18,8 +18,6 @@ type Scope struct {
 
 	// Arrived bounds the time of arrival.
 	Arrived Window
-	// Sample, unless it is 0, bounds the rows that a pool is summed up from.
-	Sample int
 }
 
 // ScopeOf resolves a selection's times, and refuses names that the configuration or the tables do not have.
@@ -66,7 +64,10 @@ const (
 		and b.created_at < @until and b.changed_at >= @since`
 	recordInScope = `r.received_at >= @since and r.received_at < @until
 		and (@biz_id = '' or (r.batch, r.position) in (select batch, position from transit.keys where biz_id = @biz_id))`
-	exceptionInScope = `(@consumer = '' or e.consumer = @consumer) 
+	// The bounds on the position let an index find one key's exceptions. It is recordInScope that matches the key.
+	exceptionInScope = `(@consumer = '' or e.consumer = @consumer)
+		and (@biz_id = '' or e.position between (select min(position) from transit.keys where biz_id = @biz_id)
+		                                        and (select max(position) from transit.keys where biz_id = @biz_id))
 		and (strpos(lower(e.cause || ' ' || e.detail), lower(@cause)) > 0 or ` + causeGroup + ` = @cause)`
 	problemInScope = `p.received_at >= @since and p.received_at < @until and (@biz_id = '' or p.biz_id = @biz_id)
 		and strpos(lower(p.field || ' ' || p.reason), lower(@cause)) > 0`

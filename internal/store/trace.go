@@ -47,7 +47,7 @@ func (s *Store) Trace(ctx context.Context, bizID, source string) (schemas.Trace,
 	if err != nil {
 		return schemas.Trace{}, err
 	}
-	problems, err := s.readProblems(ctx, `p.id = any(array(select id from transit.problems where `+underID+`)) and @source in ('', b.source_sys)`, args)
+	problems, err := problemsWhere(ctx, s.pool, `p.id = any(array(select id from transit.problems where `+underID+`)) and @source in ('', b.source_sys)`, args)
 	if err != nil {
 		return schemas.Trace{}, err
 	}

@@ -9,28 +9,38 @@ import (
 	"github.com/transitdb/transit/schemas"
 )
 
-// ValidateNext validates a page of the records that the door did not.
-// It reports whether it found any, so that the caller can go on until none is left.
-func (s *Store) ValidateNext(ctx context.Context, batch Batch) (result schemas.Validation, found bool, err error) {
-	var next Positions
-	err = s.pool.QueryRow(ctx, `select transit.first_positions(unchecked, `+pageRecords+`) from transit.batches b where id = $1`, batch.Key).Scan(&next)
-	if err != nil || len(next) == 0 {
-		return result, false, err
+// ValidateRest validates the records that the door did not, a page at a time.
+// It returns the counts of the whole batch, so they hold however many attempts shared the work.
+func (s *Store) ValidateRest(ctx context.Context, batch Batch) (result schemas.Validation, err error) {
+	for {
+		var next Positions
+		err = s.pool.QueryRow(ctx, `select transit.first_positions(unchecked, `+pageRecords+`) from transit.batches b where id = $1`, batch.Key).Scan(&next)
+		if err != nil {
+			return result, err
+		}
+		if len(next) == 0 {
+			break
+		}
+		if _, err := s.Validate(ctx, batch, next); err != nil {
+			return result, err
+		}
 	}
-	result, _, err = s.Validate(ctx, batch, next)
-	return result, true, err
+	err = s.pool.QueryRow(ctx, `
+		select coalesce(sum(count) filter (where outcome = 'accepted'), 0), coalesce(sum(count) filter (where outcome = 'rejected'), 0)
+		from transit.tallies where batch = $1`, batch.Key).Scan(&result.Passed, &result.Rejected)
+	return result, err
 }
 
 // Validate validates the records at positions, and returns the rest if they do not fit a page.
 // One that fails moves from accepted to rejected, and frees its key.
-func (s *Store) Validate(ctx context.Context, batch Batch, positions Positions) (result schemas.Validation, rest Positions, err error) {
+func (s *Store) Validate(ctx context.Context, batch Batch, positions Positions) (rest Positions, err error) {
 	cfg, err := s.Config(ctx)
 	if err != nil {
-		return result, nil, err
+		return nil, err
 	}
 	page, err := s.ReadPage(ctx, batch, positions, nil)
 	if err != nil {
-		return result, nil, err
+		return nil, err
 	}
 	var (
 		checker         = schemas.NewChecker(cfg.Registry)
@@ -56,10 +66,10 @@ func (s *Store) Validate(ctx context.Context, batch Batch, positions Positions) 
 		statements.Queue(rejectLate, batch.Key, failed, fields, reasons)
 	}
 	if err := send(ctx, s.pool, &statements); err != nil {
-		return result, nil, fmt.Errorf("store validation of %s: %w", batch.BatchRef, err)
+		return nil, fmt.Errorf("store validation of %s: %w", batch.BatchRef, err)
 	}
 	s.Count(schemas.RejectedRecords, batch.SourceSys, int64(len(failed)))
-	return schemas.Validation{Passed: int64(len(page.Records) - len(failed)), Rejected: int64(len(failed))}, rest, nil
+	return rest, nil
 }
 
 // Everything follows from the deleted rows, so a repeat that finds them gone changes nothing.

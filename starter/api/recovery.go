@@ -38,7 +38,7 @@ func (s *server) poolRoutes() {
 		})
 	route(s, http.MethodGet, "/v1/dead/groups", "Sum up dead records by cause", viewers,
 		func(ctx context.Context, in *schemas.Selection) (schemas.List[schemas.Group], error) {
-			return listOf(s.service.DeadGroups(ctx, *in))
+			return listOf(s.service.DeadGroups(ctx, *in, schemas.WholePool))
 		})
 	poolAction(s, "/v1/dead/resolve", "Close dead records without delivering them", s.service.ResolveDead)
 
@@ -49,7 +49,7 @@ func (s *server) poolRoutes() {
 			})
 		route(s, http.MethodGet, "/v1/"+pool+"/groups", "Sum up unresolved "+pool+" by cause", viewers,
 			func(ctx context.Context, in *schemas.Selection) (schemas.List[schemas.Group], error) {
-				return listOf(s.service.ProblemGroups(ctx, *in, outcome))
+				return listOf(s.service.ProblemGroups(ctx, *in, outcome, schemas.WholePool))
 			})
 		poolAction(s, "/v1/"+pool+"/discard", "Close "+pool+" for good",
 			func(ctx context.Context, caller schemas.Caller, request schemas.PoolRequest) (schemas.Resolution, error) {

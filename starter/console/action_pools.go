@@ -24,7 +24,7 @@ var replayDead = action{
 	preview: func(v *visit) (preview, error) {
 		shown, err := v.previewReplay(schemas.ReplayRequest{Selection: v.selection(), DeadOnly: true})
 		if err == nil {
-			shown.Causes, err = v.service.DeadGroups(v.ctx(), v.selection())
+			shown.Causes, err = v.service.DeadGroups(v.ctx(), v.selection(), schemas.WholePool)
 		}
 		return shown, err
 	},
@@ -59,7 +59,7 @@ var resolveDead = action{
 	explanation: "They are closed without being delivered, and cannot be replayed afterwards. Reports show them as resolved.",
 	preview: func(v *visit) (preview, error) {
 		found, resolveErr := v.service.ResolveDead(v.ctx(), v.caller, schemas.PoolRequest{Selection: v.selection(), DryRun: true})
-		causes, causesErr := v.service.DeadGroups(v.ctx(), v.selection())
+		causes, causesErr := v.service.DeadGroups(v.ctx(), v.selection(), schemas.WholePool)
 		shown := preview{Figures: []figure{{found.Tally, "Never delivered"}}, Causes: causes, Empty: found.Count == 0}
 		if found.OutcomeUnknown > 0 {
 			shown.Warning = plural(found.OutcomeUnknown, "record") + " timed out, and may have been booked all the same. Look downstream before booking by hand."
@@ -90,7 +90,7 @@ func discard(pool string, outcome schemas.Outcome) action {
 			found, err := run(v, schemas.Note{}, true)
 			shown := preview{Figures: []figure{{found.Tally, "To discard"}}, Empty: found.Count == 0}
 			if err == nil && v.param("id") == "" {
-				shown.Causes, err = v.service.ProblemGroups(v.ctx(), v.selection(), outcome)
+				shown.Causes, err = v.service.ProblemGroups(v.ctx(), v.selection(), outcome, schemas.WholePool)
 			}
 			return shown, err
 		},
@@ -111,7 +111,7 @@ var recheckRejects = action{
 		counts, err := v.service.RecheckRejects(v.ctx(), v.caller, schemas.PoolRequest{Selection: v.selection(), DryRun: true})
 		shown := preview{Subject: "They would come to " + outcomes(counts) + ".", Empty: counts.Received == counts.Rejected}
 		if err == nil {
-			shown.Causes, err = v.service.ProblemGroups(v.ctx(), v.selection(), schemas.Rejected)
+			shown.Causes, err = v.service.ProblemGroups(v.ctx(), v.selection(), schemas.Rejected, schemas.WholePool)
 		}
 		return shown, err
 	},

@@ -19,26 +19,17 @@ type poolPage[T any] struct {
 	Groups    schemas.PoolGlance
 }
 
-// sumsAll is set once the reader has asked to wait for the whole of a large pool.
-func (v *visit) sumsAll() bool { return v.param("sum") == "all" }
-
-func (v *visit) deadGroups(selection schemas.Selection) (schemas.PoolGlance, error) {
-	if v.sumsAll() {
-		return v.service.DeadGroups(v.ctx(), selection)
+// extent is a glance, until the reader asks to wait for the whole of a large pool.
+func (v *visit) extent() schemas.Extent {
+	if v.param("sum") == "all" {
+		return schemas.WholePool
 	}
-	return v.service.GlanceAtDead(v.ctx(), selection)
-}
-
-func (v *visit) problemGroups(selection schemas.Selection, outcome schemas.Outcome) (schemas.PoolGlance, error) {
-	if v.sumsAll() {
-		return v.service.ProblemGroups(v.ctx(), selection, outcome)
-	}
-	return v.service.GlanceAtProblems(v.ctx(), selection, outcome)
+	return schemas.Glance
 }
 
 func (v *visit) dead() error {
 	selection := v.selection()
-	groups, groupsErr := v.deadGroups(selection)
+	groups, groupsErr := v.service.DeadGroups(v.ctx(), selection, v.extent())
 	records, recordsErr := v.service.DeadRecords(v.ctx(), selection, v.page())
 	if err := cmp.Or(groupsErr, recordsErr); err != nil {
 		return err
@@ -51,7 +42,7 @@ func (v *visit) conflicts() error { return v.problems("conflicts", "Conflicts", 
 
 func (v *visit) problems(name, title string, outcome schemas.Outcome) error {
 	selection := v.selection()
-	groups, groupsErr := v.problemGroups(selection, outcome)
+	groups, groupsErr := v.service.ProblemGroups(v.ctx(), selection, outcome, v.extent())
 	rows, rowsErr := v.service.Problems(v.ctx(), selection, outcome, v.page())
 	if err := cmp.Or(groupsErr, rowsErr); err != nil {
 		return err

@@ -56,7 +56,7 @@ func validateHolders(ctx context.Context, db *store.Store, source string, holder
 		batch := store.Batch{BatchRef: schemas.BatchRef{SourceSys: source, BatchID: from.batchID}, Key: from.batch}
 		for rest := store.PositionsOf(positions); len(rest) > 0; {
 			var err error
-			if _, rest, err = db.Validate(ctx, batch, rest); err != nil {
+			if rest, err = db.Validate(ctx, batch, rest); err != nil {
 				return err
 			}
 		}
