@@ -16,6 +16,7 @@ import (
 
 // rowsRead counts what Postgres has read from the tables that grow with the records. It ends the
 // other sessions first, since one reports its counts only now and then, or when it ends.
+// That cuts the server off, so a test goes on with a store of its own.
 func (w *world) rowsRead() (rows int) {
 	w.t.Helper()
 	ctx := w.t.Context()
@@ -67,9 +68,7 @@ func TestOneDeadRecordIsFoundWithoutReadingThePool(t *testing.T) {
 	stopWorker()
 	before := w.rowsRead()
 
-	db, err := store.Open(t.Context(), w.settings[cli.DatabaseSetting])
-	require.NoError(t, err)
-	defer db.Close()
+	db := w.openStore()
 	selection := schemas.Selection{BizID: "K3999"}
 	listed, err := db.DeadRecords(t.Context(), store.Scope{Selection: selection}, schemas.Page{})
 	require.NoError(t, err)
@@ -77,8 +76,25 @@ func TestOneDeadRecordIsFoundWithoutReadingThePool(t *testing.T) {
 	groups, err := db.DeadGroups(t.Context(), store.Scope{Selection: selection}, schemas.WholePool)
 	require.NoError(t, err)
 	assert.Len(t, groups, 1)
-	replay, err := db.Replay(t.Context(), schemas.ReplayRequest{Selection: selection, DryRun: true}, nil)
+	replay, err := db.Replay(t.Context(), schemas.ReplayRequest{Selection: selection}, nil)
 	require.NoError(t, err)
 	assert.EqualValues(t, 1, replay.Records)
+	assert.Less(t, w.rowsRead()-before, poolSize/10)
+}
+
+func TestPullingAndSamplingReadOnlyTheirOwnRecords(t *testing.T) {
+	t.Parallel()
+	w := newWorldOn(t, testenv.DirectPostgres(t), testenv.Temporal(t), payments+`consumers: {points: {pull: {}}}`)
+	w.submit(cli.ExitClean, "B1", manyPayments("K", poolSize))
+	w.submit(cli.ExitClean, "B2", manyPayments("L", poolSize))
+	before := w.rowsRead()
+
+	db := w.openStore()
+	lanes, err := db.ClaimableLanes(t.Context(), "points", []string{}, 10)
+	require.NoError(t, err)
+	assert.Len(t, lanes, 2)
+	var latest []string
+	require.NoError(t, db.LatestRecords(t.Context(), "PAYMENT", 2, func(r *schemas.Record) { latest = append(latest, r.BizID) }))
+	assert.Equal(t, []string{"L3999", "L3998"}, latest)
 	assert.Less(t, w.rowsRead()-before, poolSize/10)
 }

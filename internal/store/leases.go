@@ -91,6 +91,7 @@ type LaneToClaim struct {
 
 // ClaimableLanes lists the oldest lanes in which a pulling consumer may find something, the one whose next record has
 // waited longest first. By age alone, a rolling batch's trickle would keep every later batch waiting until it is sealed.
+// A position whose record was rejected late has no time. It goes first, so that a claim clears it away.
 func (s *Store) ClaimableLanes(ctx context.Context, consumer string, unreadable []string, limit int) ([]LaneToClaim, error) {
 	return list(ctx, s.pool, func(l *LaneToClaim) []any { return append(l.fields(), &l.RecordBytes) }, `
 		with ready (batch, source_sys, batch_id, consumer, record_bytes, next) as (
@@ -102,7 +103,7 @@ func (s *Store) ClaimableLanes(ctx context.Context, consumer string, unreadable 
 			order by l.batch limit $3
 		)
 		select batch, source_sys, batch_id, consumer, record_bytes from ready
-		order by (select received_at from transit.batch_records where batch = ready.batch and position >= next order by position limit 1), batch`, consumer, unreadable, limit)
+		order by (select received_at from transit.batch_records where batch = ready.batch and position = next) nulls first, batch`, consumer, unreadable, limit)
 }
 
 // RequeueDue makes the retries that are due at now pending, for a pulling consumer to find.

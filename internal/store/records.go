@@ -97,12 +97,16 @@ func (p *Page) Covers(positions Positions) (covered, rest Positions) {
 }
 
 // LatestRecords reads up to limit records of an event type, from the newest batches.
+// It names the table, since through batch_records Postgres would sort each batch whole.
 func (s *Store) LatestRecords(ctx context.Context, eventType string, limit int, each func(*schemas.Record)) error {
 	var r schemas.Record
 	rows, _ := s.pool.Query(ctx, `
 		select r.source_sys, r.biz_id, coalesce(r.currency, ''), r.amount, r.payload
 		from (select distinct batch from transit.tallies where outcome = 'accepted' and event_type = $1 order by 1 desc) t,
-		lateral (select * from transit.batch_records where batch = t.batch and event_type = $1 order by position desc) r
+		lateral (select * from transit.batches where id = t.batch offset 0) b,
+		lateral (select * from transit.records
+		         where (stored_on, batch_id, source_sys, event_type) = (b.stored_on, b.batch_id, b.source_sys, $1)
+		         order by position desc limit $2) r
 		limit $2`, eventType, limit)
 	return forEach(func() { each(&r) }, &r.SourceSys, &r.BizID, &r.Currency, exact{&r.Amount}, &r.Payload)(rows)
 }

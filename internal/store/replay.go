@@ -67,7 +67,7 @@ func (s *Store) Replay(ctx context.Context, request schemas.ReplayRequest, evide
 	if err := requireOnline(); err != nil {
 		return replay, err
 	}
-	batches, err := s.batchesIn(ctx, scope, condition)
+	batches, err := s.batchesIn(ctx, scope, condition+` and (@biz_id = '' or b.id = any(array(select batch from transit.keys where biz_id = @biz_id)))`)
 	if err != nil {
 		return replay, err
 	}
