@@ -11,7 +11,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"go.temporal.io/api/sdk/v1"
 
 	"github.com/transitdb/transit/internal/testenv"
 	"github.com/transitdb/transit/schemas"
@@ -227,11 +226,7 @@ func TestBadUnvalidatedRecordNeverBlocksItsCorrection(t *testing.T) {
 	assert.Equal(t, want, status.Counts)
 	assert.Equal(t, "2 CNY", status.Totals.String())
 	assert.Equal(t, schemas.ResultAttention, w.report(status).Result, "the books still add up")
-	described, err := w.temporal.QueryWorkflow(t.Context(), status.WorkflowID(), "", "__temporal_workflow_metadata")
-	require.NoError(t, err)
-	var shown sdk.WorkflowMetadata
-	require.NoError(t, described.Get(&shown))
-	assert.Contains(t, shown.GetCurrentDetails(), "1 passed, 2 rejected", "the workflow counts what other batches had validated for it")
+	assert.Contains(t, w.currentDetails(status.WorkflowID()), "1 passed, 2 rejected", "the workflow counts what other batches had validated for it")
 	w.finished(schemas.Attention, "lazy", "B2")
 	w.finished(schemas.Attention, "lazy", "B3")
 	assert.ElementsMatch(t, []string{"A1", "A2", "A4"}, l.keys())

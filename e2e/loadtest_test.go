@@ -204,9 +204,7 @@ func TestSurgeModeIgnoresALoadTest(t *testing.T) {
 		insert into transit.traffic (measure, at, party, value)
 		select 'accepted', date_trunc('minute', now()) + slice * interval '10 seconds', party, records
 		from (values ('shop', 6000), ('transit-loadtest', 90000)) load (party, records), generate_series(-60, 60) slice`)
-	db, err := store.Open(t.Context(), w.settings[cli.DatabaseSetting])
-	require.NoError(t, err)
-	defer db.Close()
+	db := w.openStore()
 	cfg, err := db.Config(t.Context())
 	require.NoError(t, err)
 

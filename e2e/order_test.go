@@ -185,9 +185,7 @@ func TestOrderedBatchIsBehindOnlyWhileAnEarlierOneMoves(t *testing.T) {
 	w := newIdleWorld(t, testenv.Temporal(t), payments+`consumers: {points: {order_by: account, pull: {}}}`)
 	w.submit(cli.ExitClean, "B1", posting("a", 0))
 	w.submit(cli.ExitClean, "B2", posting("a", 1)+posting("a", 2))
-	db, err := store.Open(t.Context(), w.settings[cli.DatabaseSetting])
-	require.NoError(t, err)
-	defer db.Close()
+	db := w.openStore()
 	behind := func(name string) bool {
 		batch, err := db.FindBatch(t.Context(), schemas.BatchRef{SourceSys: "shop", BatchID: name})
 		require.NoError(t, err)
@@ -196,7 +194,7 @@ func TestOrderedBatchIsBehindOnlyWhileAnEarlierOneMoves(t *testing.T) {
 		return standing.Behind
 	}
 	assert.Equal(t, []bool{false, true}, []bool{behind("B1"), behind("B2")})
-	_, err = w.settle(w.claim(10), acknowledgeAll)
+	_, err := w.settle(w.claim(10), acknowledgeAll)
 	require.NoError(t, err)
 	assert.False(t, behind("B2"))
 }

@@ -59,6 +59,16 @@ func (w *world) result(workflowID string) (report schemas.Report) {
 	return report
 }
 
+// currentDetails is what the Temporal UI shows of a workflow.
+func (w *world) currentDetails(workflowID string) string {
+	w.t.Helper()
+	answer, err := w.temporal.QueryWorkflow(w.t.Context(), workflowID, "", "__temporal_workflow_metadata")
+	require.NoError(w.t, err)
+	var shown sdk.WorkflowMetadata
+	require.NoError(w.t, answer.Get(&shown))
+	return shown.GetCurrentDetails()
+}
+
 func (w *world) untilRefused(workflowID, because string) {
 	w.t.Helper()
 	w.until("the signal is refused because "+because, func() bool {
@@ -150,12 +160,9 @@ func TestReplaySignalOfAnyShape(t *testing.T) {
 		w.untilRefused(id, refused.because)
 	}
 	assert.Equal(t, 4, l.calls("A1"))
-	answer, err := w.temporal.QueryWorkflow(t.Context(), id, "", "__temporal_workflow_metadata")
-	require.NoError(t, err)
-	var shown sdk.WorkflowMetadata
-	require.NoError(t, answer.Get(&shown))
+	shown := w.currentDetails(id)
 	for _, detail := range []string{"**Consumer ledger:** 1 delivered, 1 dead", "refused: it names another batch", "Send a Signal"} {
-		assert.Contains(t, shown.GetCurrentDetails(), detail)
+		assert.Contains(t, shown, detail)
 	}
 
 	l.refusing()

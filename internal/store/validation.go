@@ -25,10 +25,13 @@ func (s *Store) ValidateRest(ctx context.Context, batch Batch) (result schemas.V
 			return result, err
 		}
 	}
-	err = s.pool.QueryRow(ctx, `
-		select coalesce(sum(count) filter (where outcome = 'accepted'), 0), coalesce(sum(count) filter (where outcome = 'rejected'), 0)
-		from transit.tallies where batch = $1`, batch.Key).Scan(&result.Passed, &result.Rejected)
-	return result, err
+	var (
+		statements pgx.Batch
+		status     = schemas.Status{Totals: schemas.Totals{}}
+	)
+	queueCounts(&statements, batch, &status)
+	err = send(ctx, s.pool, &statements)
+	return schemas.Validation{Passed: status.Accepted, Rejected: status.Rejected}, err
 }
 
 // Validate validates the records at positions, and returns the rest if they do not fit a page.
